@@ -1,0 +1,1 @@
+"""The sigmoid committee machine: its loss, solvers, initialisers and theory."""

@@ -1,0 +1,315 @@
+"""Fused Numba kernels for the cross-entropy, its gradient and its Hessian.
+
+Samples arrive multiplied by 2y − 1, in zero-padded blocks of shape (d, BLOCK). Since
+φ(−z) = 1 − φ(z), the loss of every sample is then −log mean_k φ(w_k·x), with no cancellation.
+Weights have shape (restarts, k, d).
+
+Every jitted function stays in this file: Numba's cache does not notice edits to other files.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
+
+from gmmsim.mixture import Array
+
+BLOCK = 256
+SIGMOID, ERF = 0, 1
+
+# 2**±144 is out of double precision's reach in a sum, yet six such factors do not overflow.
+_EXPONENT_LIMIT = 144.0
+# Below this the sigmoid equals exp(z) to rounding, so shifting every neuron keeps their ratios.
+_EXPONENTIAL_TAIL = -37.0
+_SATURATED = math.exp(_EXPONENTIAL_TAIL - 3)
+_ROUNDER = 1.5 * 2.0**52
+_PAIR_PRODUCTS_UP_TO_D = 24
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "reassoc"}}
+_jit = njit(cache=True, **_OPTIONS)
+# Inner loops allocate nothing, and counting references would cost as much as their arithmetic.
+_inner = njit(_nrt=False, **_OPTIONS)
+# No reassociation here: it would undo rounding by adding and subtracting _ROUNDER.
+_strict = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+
+# The [5/5] Padé approximant of 2**r, good to 1e-15 for |r| ≤ 1/2.
+_PADE = tuple(math.log(2) ** i / c for i, c in enumerate((1, 2, 9, 72, 1008, 30240)))
+# erfcx(a)·(a + 3) is smooth in t = (a − 3)/(a + 3), which maps [0, ∞) onto [−1, 1).
+_ERFCX = (
+    Chebyshev.interpolate(lambda t: erfcx(3 * (1 + t) / (1 - t)) * 6 / (1 - t), 23)
+    .convert(kind=Polynomial)
+    .coef
+)
+
+
+@intrinsic
+def _power_of_two(_context: Any, _rounded: Any) -> Any:
+    """2**k, given k + _ROUNDER, whose low bits hold k."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        integer = context.get_value_type(types.int64)
+        biased = builder.add(builder.bitcast(arguments[0], integer), integer(1023))
+        return builder.bitcast(builder.shl(biased, integer(52)), arguments[0].type)
+
+    return types.float64(types.float64), generate
+
+
+@_strict
+def _exp_as_ratio(z: float) -> tuple[float, float]:
+    """(p, q) with p/q = exp(z), clamped. It vectorises, which libm's exp does not."""
+    t = z * (1 / math.log(2))
+    t = t if t < _EXPONENT_LIMIT else _EXPONENT_LIMIT
+    t = t if t > -_EXPONENT_LIMIT else -_EXPONENT_LIMIT
+    rounded = t + _ROUNDER
+    r = t - (rounded - _ROUNDER)
+    square = r * r
+    even = (_PADE[4] * square + _PADE[2]) * square + 1
+    odd = ((_PADE[5] * square + _PADE[3]) * square + _PADE[1]) * r
+    return (even + odd) * _power_of_two(rounded), even - odd  # type: ignore[call-arg]
+
+
+@_jit
+def aligned_rows(rows: int) -> Array:
+    """Uninitialised (rows, BLOCK), starting on a cache line so that no vector load splits one."""
+    memory = np.empty(rows * BLOCK + 8)
+    offset = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
+    return memory[offset : offset + rows * BLOCK].reshape(rows, BLOCK)
+
+
+@_inner
+def _sigmoid(z: Array, first: int, c: Array, p: Array, q: Array, work: Array) -> None:
+    """Write φ′/Σφ to c and Σφ to work[1], by way of φ = p/(p + q)."""
+    k = len(p)
+    for i in range(k):
+        for b in range(BLOCK):
+            p[i, b], q[i, b] = _exp_as_ratio(z[first + i, b])
+    if k == 3:
+        # The usual committee: over a common denominator, one division does the work of four.
+        for b in range(BLOCK):
+            t0, t1, t2 = p[0, b] + q[0, b], p[1, b] + q[1, b], p[2, b] + q[2, b]
+            m0, m1, m2 = t1 * t2, t0 * t2, t0 * t1
+            s0, s1, s2 = p[0, b] * m0, p[1, b] * m1, p[2, b] * m2
+            total = s0 + s1 + s2
+            inverse = 1 / (t0 * m0 * total)
+            work[1, b] = total * total * inverse
+            c[first, b] = s0 * q[0, b] * m0 * inverse
+            c[first + 1, b] = s1 * q[1, b] * m1 * inverse
+            c[first + 2, b] = s2 * q[2, b] * m2 * inverse
+        return
+    for b in range(BLOCK):
+        work[1, b] = 0.0
+    for i in range(k):
+        for b in range(BLOCK):
+            inverse = 1 / (p[i, b] + q[i, b])
+            work[1, b] += p[i, b] * inverse
+            c[first + i, b] = p[i, b] * inverse * q[i, b] * inverse
+    _divide_by_total(c, first, k, work)
+
+
+@_inner
+def _divide_by_total(c: Array, first: int, k: int, work: Array) -> None:
+    for b in range(BLOCK):
+        work[2, b] = 1 / work[1, b]
+    for i in range(first, first + k):
+        for b in range(BLOCK):
+            c[i, b] *= work[2, b]
+
+
+@_inner
+def _largest(z: Array, first: int, k: int, ceiling: float, work: Array) -> None:
+    """work[0] = min(max over neurons of z, ceiling)."""
+    for b in range(BLOCK):
+        work[0, b] = z[first, b]
+    for i in range(first + 1, first + k):
+        for b in range(BLOCK):
+            work[0, b] = z[i, b] if z[i, b] > work[0, b] else work[0, b]
+    for b in range(BLOCK):
+        work[0, b] = work[0, b] if work[0, b] < ceiling else ceiling
+
+
+@_inner
+def _erf(z: Array, first: int, c: Array, t: Array, series: Array, work: Array) -> None:
+    """As _sigmoid, with φ scaled by exp(work[0]) so that its tail does not underflow."""
+    k = len(t)
+    _largest(z, first, k, 0.0, work)
+    for b in range(BLOCK):
+        work[0, b] *= work[0, b]
+        work[1, b] = 0.0
+    for i in range(k):
+        for b in range(BLOCK):
+            work[2, b] = 1 / (abs(z[first + i, b]) + 3)
+            t[i, b] = 1 - 6 * work[2, b]
+            series[i, b] = 0.0
+        for power in range(len(_ERFCX) - 1, 0, -4):
+            a3, a2, a1, a0 = _ERFCX[power], _ERFCX[power - 1], _ERFCX[power - 2], _ERFCX[power - 3]
+            for b in range(BLOCK):
+                u = t[i, b]
+                series[i, b] = (((series[i, b] * u + a3) * u + a2) * u + a1) * u + a0
+        for b in range(BLOCK):
+            p, q = _exp_as_ratio(work[0, b] - z[first + i, b] ** 2)
+            t[i, b] = p / q
+        for b in range(BLOCK):
+            tail = 0.5 * t[i, b] * series[i, b] * work[2, b]
+            work[1, b] += tail if z[first + i, b] < 0 else 1 - tail
+        for b in range(BLOCK):
+            c[first + i, b] = t[i, b] * (1 / math.sqrt(math.pi))
+    _divide_by_total(c, first, k, work)
+
+
+@_inner
+def _activate(z: Array, first: int, link: int, c: Array, p: Array, q: Array, work: Array) -> bool:
+    """Write φ′/Σφ for one restart's rows of z to c. True if φ was scaled by exp(work[0])."""
+    if link == ERF:
+        _erf(z, first, c, p, q, work)
+        return True
+    _sigmoid(z, first, c, p, q, work)
+    saturated = 0
+    for b in range(BLOCK):
+        saturated += work[1, b] < _SATURATED
+    if saturated == 0:
+        return False
+    _largest(z, first, len(p), _EXPONENTIAL_TAIL, work)
+    for b in range(BLOCK):
+        work[0, b] = _EXPONENTIAL_TAIL - work[0, b]
+    for i in range(first, first + len(p)):
+        for b in range(BLOCK):
+            z[i, b] += work[0, b]
+    _sigmoid(z, first, c, p, q, work)
+    return True
+
+
+@_inner
+def _block_loss(work: Array, k: int, scaled: bool) -> float:
+    """Σ −log mean φ over a block. One logarithm serves 16 samples, whose product is > e^−700."""
+    loss = BLOCK * math.log(k) + (work[0].sum() if scaled else 0.0)
+    for start in range(0, BLOCK, 16):
+        product = 1.0
+        for b in range(start, start + 16):
+            product *= work[1, b]
+        loss -= math.log(product)
+    return loss
+
+
+@_jit
+def _accumulate(c: Array, x: Array, total: Array, scratch: Array) -> None:
+    """total += c @ x.T."""
+    np.dot(c, x.T, scratch)
+    for i in range(total.shape[0]):
+        for j in range(total.shape[1]):
+            total[i, j] += scratch[i, j]
+
+
+@_jit
+def gradient(blocks: Array, n: int, link: int, w: Array, with_loss: bool) -> tuple[Array, Array]:
+    """Mean losses (restarts,), if asked for, and gradients (restarts, k, d)."""
+    restarts, k, d = w.shape
+    stacked = w.reshape(restarts * k, d)
+    z, c = aligned_rows(restarts * k), aligned_rows(restarts * k)
+    p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
+    total, scratch = np.zeros((restarts * k, d)), np.empty((restarts * k, d))
+    padding = len(blocks) * BLOCK - n
+    loss = np.full(restarts, -padding * math.log(2) / n)
+    for block in range(len(blocks)):
+        np.dot(stacked, blocks[block], z)
+        for r in range(restarts):
+            scaled = _activate(z, r * k, link, c, p, q, work)
+            if with_loss:
+                loss[r] += _block_loss(work, k, scaled) / n
+        _accumulate(c, blocks[block], total, scratch)
+    for i in range(restarts * k):
+        for j in range(d):
+            total[i, j] /= -n
+    return loss, total.reshape(restarts, k, d)
+
+
+@_inner
+def _multiply(left: Array, i: int, right: Array, j: int, out: Array, row: int) -> None:
+    """out[row] = left[i] * right[j]."""
+    for b in range(BLOCK):
+        out[row, b] = left[i, b] * right[j, b]
+
+
+@_jit
+def hessian(blocks: Array, n: int, link: int, w: Array) -> Array:
+    """Shape (restarts, k·d, k·d). Block (i, j) is mean((c_i c_j − [i = j] c_i φ″/φ′) x xᵀ)."""
+    restarts, k, d = w.shape
+    stacked = w.reshape(restarts * k, d)
+    pairs = restarts * k * (k + 1) // 2
+    z, c = aligned_rows(restarts * k), aligned_rows(restarts * k)
+    p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
+    curvature = aligned_rows(pairs)
+    # The products x_a x_b serve every restart and halve the work, while they fit in cache.
+    small = d <= _PAIR_PRODUCTS_UP_TO_D
+    products = aligned_rows(d * (d + 1) // 2 if small else d)
+    total = np.zeros((pairs, len(products)) if small else (pairs * d, d))
+    scratch = np.empty(total.shape if small else (d, d))
+    for block in range(len(blocks)):
+        x = blocks[block]
+        np.dot(stacked, x, z)
+        pair = 0
+        for r in range(restarts):
+            _activate(z, r * k, link, c, p, q, work)
+            for i in range(k):
+                row = r * k + i
+                for j in range(i):
+                    _multiply(c, row, c, r * k + j, curvature, pair + j)
+                if link == ERF:
+                    for b in range(BLOCK):
+                        p[i, b] = c[row, b] + 2 * z[row, b]
+                else:
+                    for b in range(BLOCK):
+                        p[i, b] = c[row, b] + (p[i, b] - q[i, b]) / (p[i, b] + q[i, b])
+                _multiply(c, row, p, i, curvature, pair + i)
+                pair += i + 1
+        if small:
+            for a in range(d):
+                for b in range(a + 1):
+                    _multiply(x, a, x, b, products, a * (a + 1) // 2 + b)
+            _accumulate(curvature, products, total, scratch)
+        else:
+            for pair in range(pairs):
+                for a in range(d):
+                    _multiply(curvature, pair, x, a, products, a)
+                _accumulate(products, x, total[pair * d : (pair + 1) * d], scratch)
+
+    result = np.empty((restarts, k * d, k * d))
+    for r in range(restarts):
+        for row in range(k * d):
+            for column in range(row + 1):
+                i, j = row // d, column // d
+                a, b = max(row % d, column % d), min(row % d, column % d)
+                pair = r * k * (k + 1) // 2 + i * (i + 1) // 2 + j
+                entry = total[pair, a * (a + 1) // 2 + b] if small else total[pair * d + a, b]
+                result[r, row, column] = result[r, column, row] = entry / n
+    return result
+
+
+@_strict
+def leap_sums(shrink: Array, steps: Array) -> Array:
+    """Σ_{j<m} (1 − shrink)^(m−1−j) (j/m)^p for p = 0, 1, 2; shape (3, restarts, size).
+
+    `shrink` is step × eigenvalue, shape (restarts, size); `steps` is m for each restart.
+    """
+    sums = np.empty((3, shrink.shape[0], shrink.shape[1]))
+    for r in range(shrink.shape[0]):
+        m = steps[r]
+        for i in range(shrink.shape[1]):
+            h = -shrink[r, i]
+            # s_p = Σ (1 + h)^(m−1−j) C(j, p), which obeys s_p = C(m, p + 1) + h s_(p+1).
+            if abs(m * h) < 0.5:
+                s2, term = 0.0, m * (m - 1) * (m - 2) / 6
+                for q in range(3, 18):
+                    s2 += term
+                    term *= h * (m - q) / (q + 1)
+                s1 = m * (m - 1) / 2 + h * s2
+                s0 = m + h * s1
+            else:
+                s0 = (math.expm1(m * math.log1p(h)) if h > -1 else (1 + h) ** m - 1) / h
+                s1 = (s0 - m) / h
+                s2 = (s1 - m * (m - 1) / 2) / h
+            sums[0, r, i], sums[1, r, i], sums[2, r, i] = s0, s1 / m, (2 * s2 + s1) / (m * m)
+    return sums

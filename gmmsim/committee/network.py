@@ -1,0 +1,111 @@
+"""The committee machine h(x) = mean_k φ(w_k·x), and distances between two of them.
+
+Weights have shape (k, d), one neuron a row.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import erfc, expit, xlogy
+
+from gmmsim.committee import kernels
+from gmmsim.mixture import Array, Mixture
+
+
+def _sigmoid_derivatives(z: Array) -> tuple[Array, Array, Array]:
+    p, q = expit(z), expit(-z)
+    slope = p * q
+    return slope, slope * (q - p), slope * (1 - 6 * slope)
+
+
+def _erf_derivatives(z: Array) -> tuple[Array, Array, Array]:
+    slope = np.exp(-z * z) / np.sqrt(np.pi)
+    return slope, -2 * z * slope, (4 * z * z - 2) * slope
+
+
+@dataclass(frozen=True)
+class Activation:
+    """φ(z) = base(gain·z), with values in (0, 1) and φ(−z) = 1 − φ(z)."""
+
+    link: int
+    gain: float
+    base: Callable[[Array], Array]
+    base_derivatives: Callable[[Array], tuple[Array, Array, Array]]
+
+    def __call__(self, z: Array) -> Array:
+        return self.base(self.gain * z)
+
+    def derivatives(self, z: Array) -> Array:
+        """φ′, φ″ and φ‴, stacked on a new first axis."""
+        first, second, third = self.base_derivatives(self.gain * z)
+        return np.stack([self.gain * first, self.gain**2 * second, self.gain**3 * third])
+
+    @property
+    def steepness(self) -> float:
+        """φ′(0) over the sigmoid's."""
+        return float(4 * self.derivatives(np.zeros(1))[0, 0])
+
+
+SIGMOID = Activation(kernels.SIGMOID, 1.0, expit, _sigmoid_derivatives)
+ACTIVATIONS = {
+    "sigmoid": SIGMOID,
+    "tanh": Activation(kernels.SIGMOID, 2.0, expit, _sigmoid_derivatives),
+    "erf": Activation(kernels.ERF, 1.0, lambda z: erfc(-z) / 2, _erf_derivatives),
+}
+
+_CHUNK = 4096
+
+
+def draw_teacher(k: int, d: int, norm: float | None, rng: np.random.Generator) -> Array:
+    """Standard normal entries, scaled to a Frobenius norm if one is given."""
+    teacher = rng.standard_normal((k, d))
+    return teacher if norm is None else teacher * (norm / np.linalg.norm(teacher))
+
+
+def draw_labels(
+    x: Array, teacher: Array, activation: Activation, rng: np.random.Generator
+) -> Array:
+    """Bernoulli labels in {0, 1}, shape (n,)."""
+    y = rng.random(len(x))
+    for start in range(0, len(x), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        y[part] = y[part] < activation(teacher @ x[part].T).mean(axis=0)
+    return y
+
+
+def relative_error(student: Array, teacher: Array) -> float:
+    """Frobenius distance to the teacher over its norm, after the best matching of neurons.
+
+    Signs are not matched: negating a neuron changes the function.
+    """
+    squared = ((student[:, None] - teacher[None]) ** 2).sum(axis=2)
+    if not np.all(np.isfinite(squared)):
+        return float("inf")
+    return float(np.sqrt(squared[linear_sum_assignment(squared)].sum()) / np.linalg.norm(teacher))
+
+
+def spread(students: Array) -> float:
+    """The paper's d_W: root mean squared distance of restarts (restarts, k, d) from their mean."""
+    return float(np.linalg.norm(students - students.mean(axis=0)) / np.sqrt(len(students)))
+
+
+def excess_risk(
+    student: Array,
+    teacher: Array,
+    activation: Activation,
+    mixture: Mixture,
+    samples: int,
+    rng: np.random.Generator,
+) -> float:
+    """The student's cross-entropy minus the teacher's on fresh inputs, with labels averaged out."""
+    total = 0.0
+    for start in range(0, samples, _CHUNK):
+        x = mixture.sample(min(_CHUNK, samples - start), rng).T
+        true_z, fitted_z = teacher @ x, student @ x
+        for sign in (1, -1):
+            true = activation(sign * true_z).mean(axis=0)
+            fitted = np.maximum(activation(sign * fitted_z).mean(axis=0), np.finfo(float).tiny)
+            total += float(xlogy(true, true / fitted).sum())
+    return total / samples

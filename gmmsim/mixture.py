@@ -1,0 +1,161 @@
+"""The Gaussian mixture: sampling, density and posterior."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gmmsim.errors import InputError
+
+Array = NDArray[np.float64]
+
+_SAMPLING_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Mixture:
+    """L Gaussian components in d dimensions.
+
+    weights: (L,), positive and summing to 1.
+    means: (L, d), or (L,) in one dimension.
+    stds: (L, d), or (L,) for spherical components.
+    correlations: (L, d, d), or None for diagonal covariances.
+    """
+
+    weights: Array
+    means: Array
+    stds: Array
+    correlations: Array | None
+
+    def __init__(
+        self,
+        weights: ArrayLike,
+        means: ArrayLike,
+        stds: ArrayLike,
+        correlations: ArrayLike | None = None,
+    ) -> None:
+        weights = _finite("weights", weights).reshape(-1)
+        means = _one_row_each("means", _finite("means", means), len(weights))
+        stds = _one_row_each("stds", _finite("stds", stds), len(weights))
+        d = means.shape[1]
+        if np.any(weights <= 0):
+            raise InputError(f"weights must be positive, got {weights.tolist()}.")
+        if abs(weights.sum() - 1) > 1e-6:
+            raise InputError(f"weights must sum to 1, but they sum to {weights.sum():.9g}.")
+        if np.any(stds <= 0):
+            raise InputError(f"stds must be positive, got {stds.min():g}.")
+        if stds.shape[1] not in (1, d):
+            raise InputError(f"stds have {stds.shape[1]} coordinates, but means have {d}.")
+        if correlations is not None:
+            correlations = _finite("correlations", correlations)
+            if correlations.shape != (len(weights), d, d):
+                raise InputError(f"correlations must have shape {(len(weights), d, d)}.")
+        object.__setattr__(self, "weights", weights / weights.sum())
+        object.__setattr__(self, "means", means)
+        object.__setattr__(self, "stds", np.broadcast_to(stds, means.shape).copy())
+        object.__setattr__(self, "correlations", correlations)
+
+    @classmethod
+    def from_covariances(cls, weights: ArrayLike, means: ArrayLike, covariances: Array) -> Mixture:
+        """Build from full covariance matrices of shape (L, d, d)."""
+        stds = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
+        if stds.shape[1] == 1:
+            return cls(weights, means, stds)
+        return cls(weights, means, stds, covariances / (stds[:, :, None] * stds[:, None, :]))
+
+    @property
+    def d(self) -> int:
+        return int(self.means.shape[1])
+
+    @property
+    def covariances(self) -> Array:
+        """Shape (L, d, d)."""
+        correlations = np.eye(self.d) if self.correlations is None else self.correlations
+        return correlations * self.stds[:, :, None] * self.stds[:, None, :]
+
+    @property
+    def mean(self) -> Array:
+        """The overall mean, shape (d,)."""
+        return self.weights @ self.means
+
+    @property
+    def std(self) -> Array:
+        """The overall standard deviation of each coordinate, shape (d,)."""
+        return np.sqrt(self.weights @ (self.stds**2 + (self.means - self.mean) ** 2))
+
+    def rescaled(self, scale: Array | float, shift: Array | float) -> Mixture:
+        """The distribution of scale * x + shift, for a positive scale."""
+        return Mixture(
+            self.weights, self.means * scale + shift, self.stds * scale, self.correlations
+        )
+
+    def ordered(self) -> Mixture:
+        """The same mixture, with components in order of their first mean."""
+        order = np.lexsort((self.stds[:, 0], self.means[:, 0]))
+        correlations = None if self.correlations is None else self.correlations[order]
+        return Mixture(self.weights[order], self.means[order], self.stds[order], correlations)
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        """Draw shape (n, d). Mixtures of one shape use the same random numbers, so they pair."""
+        x = np.empty((n, self.d))
+        edges = np.cumsum(self.weights)[:-1]
+        factors = None if self.correlations is None else np.linalg.cholesky(self.correlations)
+        for start in range(0, n, _SAMPLING_CHUNK):
+            chunk = x[start : start + _SAMPLING_CHUNK]
+            labels = np.searchsorted(edges, rng.random(len(chunk)), side="right")
+            rng.standard_normal(out=chunk)
+            if factors is not None:
+                for label, factor in enumerate(factors):
+                    chunk[labels == label] = chunk[labels == label] @ factor.T
+            chunk *= self.stds.take(labels, axis=0)
+            chunk += self.means.take(labels, axis=0)
+        return x
+
+    def log_joint(self, x: ArrayLike) -> Array:
+        """log(weight × density) of each component at x of shape (n, d); returns (L, n)."""
+        points = np.asarray(x, dtype=float).reshape(-1, self.d)
+        constants = np.log(self.weights) - np.log(self.stds).sum(1) - self.d / 2 * np.log(2 * np.pi)
+        joint = np.empty((len(self.weights), len(points)))
+        for label, constant in enumerate(constants):
+            z = (points - self.means[label]) / self.stds[label]
+            if self.correlations is not None:
+                factor = np.linalg.cholesky(self.correlations[label])
+                z = z @ np.linalg.inv(factor).T
+                constant = constant - np.log(np.diag(factor)).sum()
+            joint[label] = constant - 0.5 * np.einsum("nd,nd->n", z, z)
+        return joint
+
+    def log_density(self, x: ArrayLike) -> Array:
+        """Shape (n,)."""
+        return normalise(self.log_joint(x))[1]
+
+    def posterior(self, x: ArrayLike) -> Array:
+        """The probability of each component given x; shape (L, n)."""
+        return normalise(self.log_joint(x))[0]
+
+
+def normalise(log_joint: Array) -> tuple[Array, Array]:
+    """Posteriors (L, n) and log densities (n,) from log joint densities, without underflow."""
+    peak = log_joint.max(axis=0)
+    joint = np.exp(log_joint - peak)
+    total = joint.sum(axis=0)
+    return joint / total, peak + np.log(total)
+
+
+def _finite(name: str, values: Any) -> Array:
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers in rows of equal length.") from None
+    if array.size == 0 or not np.all(np.isfinite(array)):
+        raise InputError(f"{name} must be finite numbers, got {array.tolist()}.")
+    return array
+
+
+def _one_row_each(name: str, values: Array, components: int) -> Array:
+    if values.ndim not in (1, 2) or len(values) != components:
+        raise InputError(f"{name} must have one entry for each of the {components} weights.")
+    return values.reshape(components, -1)
