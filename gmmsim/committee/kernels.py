@@ -28,6 +28,7 @@ _EXPONENTIAL_TAIL = -37.0
 _SATURATED = math.exp(_EXPONENTIAL_TAIL - 3)
 _ROUNDER = 1.5 * 2.0**52
 _PAIR_PRODUCTS_UP_TO_D = 24
+_TILE_ROWS, _TILE_COLUMNS = 3, 5
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "reassoc"}}
 _jit = njit(cache=True, **_OPTIONS)
@@ -81,12 +82,12 @@ def aligned_rows(rows: int) -> Array:
 
 
 @_inner
-def _sigmoid(z: Array, first: int, c: Array, p: Array, q: Array, work: Array) -> None:
+def _sigmoid(z: Array, c: Array, p: Array, q: Array, work: Array) -> None:
     """Write φ′/Σφ to c and Σφ to work[1], by way of φ = p/(p + q)."""
     k = len(p)
     for i in range(k):
         for b in range(BLOCK):
-            p[i, b], q[i, b] = _exp_as_ratio(z[first + i, b])
+            p[i, b], q[i, b] = _exp_as_ratio(z[i, b])
     if k == 3:
         # The usual committee: over a common denominator, one division does the work of four.
         for b in range(BLOCK):
@@ -96,9 +97,9 @@ def _sigmoid(z: Array, first: int, c: Array, p: Array, q: Array, work: Array) ->
             total = s0 + s1 + s2
             inverse = 1 / (t0 * m0 * total)
             work[1, b] = total * total * inverse
-            c[first, b] = s0 * q[0, b] * m0 * inverse
-            c[first + 1, b] = s1 * q[1, b] * m1 * inverse
-            c[first + 2, b] = s2 * q[2, b] * m2 * inverse
+            c[0, b] = s0 * q[0, b] * m0 * inverse
+            c[1, b] = s1 * q[1, b] * m1 * inverse
+            c[2, b] = s2 * q[2, b] * m2 * inverse
         return
     for b in range(BLOCK):
         work[1, b] = 0.0
@@ -106,25 +107,25 @@ def _sigmoid(z: Array, first: int, c: Array, p: Array, q: Array, work: Array) ->
         for b in range(BLOCK):
             inverse = 1 / (p[i, b] + q[i, b])
             work[1, b] += p[i, b] * inverse
-            c[first + i, b] = p[i, b] * inverse * q[i, b] * inverse
-    _divide_by_total(c, first, k, work)
+            c[i, b] = p[i, b] * inverse * q[i, b] * inverse
+    _divide_by_total(c, k, work)
 
 
 @_inner
-def _divide_by_total(c: Array, first: int, k: int, work: Array) -> None:
+def _divide_by_total(c: Array, k: int, work: Array) -> None:
     for b in range(BLOCK):
         work[2, b] = 1 / work[1, b]
-    for i in range(first, first + k):
+    for i in range(k):
         for b in range(BLOCK):
             c[i, b] *= work[2, b]
 
 
 @_inner
-def _largest(z: Array, first: int, k: int, ceiling: float, work: Array) -> None:
+def _largest(z: Array, k: int, ceiling: float, work: Array) -> None:
     """work[0] = min(max over neurons of z, ceiling)."""
     for b in range(BLOCK):
-        work[0, b] = z[first, b]
-    for i in range(first + 1, first + k):
+        work[0, b] = z[0, b]
+    for i in range(1, k):
         for b in range(BLOCK):
             work[0, b] = z[i, b] if z[i, b] > work[0, b] else work[0, b]
     for b in range(BLOCK):
@@ -132,16 +133,16 @@ def _largest(z: Array, first: int, k: int, ceiling: float, work: Array) -> None:
 
 
 @_inner
-def _erf(z: Array, first: int, c: Array, t: Array, series: Array, work: Array) -> None:
+def _erf(z: Array, c: Array, t: Array, series: Array, work: Array) -> None:
     """As _sigmoid, with φ scaled by exp(work[0]) so that its tail does not underflow."""
     k = len(t)
-    _largest(z, first, k, 0.0, work)
+    _largest(z, k, 0.0, work)
     for b in range(BLOCK):
         work[0, b] *= work[0, b]
         work[1, b] = 0.0
     for i in range(k):
         for b in range(BLOCK):
-            work[2, b] = 1 / (abs(z[first + i, b]) + 3)
+            work[2, b] = 1 / (abs(z[i, b]) + 3)
             t[i, b] = 1 - 6 * work[2, b]
             series[i, b] = 0.0
         for power in range(len(_ERFCX) - 1, 0, -4):
@@ -150,35 +151,35 @@ def _erf(z: Array, first: int, c: Array, t: Array, series: Array, work: Array) -
                 u = t[i, b]
                 series[i, b] = (((series[i, b] * u + a3) * u + a2) * u + a1) * u + a0
         for b in range(BLOCK):
-            p, q = _exp_as_ratio(work[0, b] - z[first + i, b] ** 2)
+            p, q = _exp_as_ratio(work[0, b] - z[i, b] ** 2)
             t[i, b] = p / q
         for b in range(BLOCK):
             tail = 0.5 * t[i, b] * series[i, b] * work[2, b]
-            work[1, b] += tail if z[first + i, b] < 0 else 1 - tail
+            work[1, b] += tail if z[i, b] < 0 else 1 - tail
         for b in range(BLOCK):
-            c[first + i, b] = t[i, b] * (1 / math.sqrt(math.pi))
-    _divide_by_total(c, first, k, work)
+            c[i, b] = t[i, b] * (1 / math.sqrt(math.pi))
+    _divide_by_total(c, k, work)
 
 
 @_inner
-def _activate(z: Array, first: int, link: int, c: Array, p: Array, q: Array, work: Array) -> bool:
-    """Write φ′/Σφ for one restart's rows of z to c. True if φ was scaled by exp(work[0])."""
+def _activate(z: Array, link: int, c: Array, p: Array, q: Array, work: Array) -> bool:
+    """Write φ′/Σφ to c. True if φ was scaled by exp(work[0])."""
     if link == ERF:
-        _erf(z, first, c, p, q, work)
+        _erf(z, c, p, q, work)
         return True
-    _sigmoid(z, first, c, p, q, work)
+    _sigmoid(z, c, p, q, work)
     saturated = 0
     for b in range(BLOCK):
         saturated += work[1, b] < _SATURATED
     if saturated == 0:
         return False
-    _largest(z, first, len(p), _EXPONENTIAL_TAIL, work)
+    _largest(z, len(p), _EXPONENTIAL_TAIL, work)
     for b in range(BLOCK):
         work[0, b] = _EXPONENTIAL_TAIL - work[0, b]
-    for i in range(first, first + len(p)):
+    for i in range(len(p)):
         for b in range(BLOCK):
             z[i, b] += work[0, b]
-    _sigmoid(z, first, c, p, q, work)
+    _sigmoid(z, c, p, q, work)
     return True
 
 
@@ -194,36 +195,98 @@ def _block_loss(work: Array, k: int, scaled: bool) -> float:
     return loss
 
 
+@_inner
+def _project(w: Array, x: Array, z: Array) -> None:
+    """z = w @ x, in register tiles. w is zero-padded to whole tiles, and z is flat."""
+    last = len(x) - 1
+    for i in range(0, len(w), _TILE_ROWS):
+        u, v, t = w[i], w[i + 1], w[i + 2]
+        out = z[i * BLOCK :]
+        for j in range(0, len(x), _TILE_COLUMNS):
+            x0, x1, x2 = x[j], x[min(j + 1, last)], x[min(j + 2, last)]
+            x3, x4 = x[min(j + 3, last)], x[min(j + 4, last)]
+            u0, u1, u2, u3, u4 = u[j], u[j + 1], u[j + 2], u[j + 3], u[j + 4]
+            v0, v1, v2, v3, v4 = v[j], v[j + 1], v[j + 2], v[j + 3], v[j + 4]
+            t0, t1, t2, t3, t4 = t[j], t[j + 1], t[j + 2], t[j + 3], t[j + 4]
+            if j == 0:
+                for b in range(BLOCK):
+                    a0, a1, a2, a3, a4 = x0[b], x1[b], x2[b], x3[b], x4[b]
+                    out[b] = u0 * a0 + u1 * a1 + u2 * a2 + u3 * a3 + u4 * a4
+                    out[b + BLOCK] = v0 * a0 + v1 * a1 + v2 * a2 + v3 * a3 + v4 * a4
+                    out[b + 2 * BLOCK] = t0 * a0 + t1 * a1 + t2 * a2 + t3 * a3 + t4 * a4
+            else:
+                for b in range(BLOCK):
+                    a0, a1, a2, a3, a4 = x0[b], x1[b], x2[b], x3[b], x4[b]
+                    out[b] += u0 * a0 + u1 * a1 + u2 * a2 + u3 * a3 + u4 * a4
+                    out[b + BLOCK] += v0 * a0 + v1 * a1 + v2 * a2 + v3 * a3 + v4 * a4
+                    out[b + 2 * BLOCK] += t0 * a0 + t1 * a1 + t2 * a2 + t3 * a3 + t4 * a4
+
+
+@_inner
+def _accumulate(c: Array, x: Array, total: Array) -> None:
+    """total += c @ x.T, in 3 × 3 register tiles. total is padded to whole tiles."""
+    for i in range(0, len(c), 3):
+        c0, c1, c2 = c[i], c[min(i + 1, len(c) - 1)], c[min(i + 2, len(c) - 1)]
+        for j in range(0, len(x), 3):
+            x0, x1, x2 = x[j], x[min(j + 1, len(x) - 1)], x[min(j + 2, len(x) - 1)]
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+            for b in range(BLOCK):
+                s00, s01, s02 = s00 + c0[b] * x0[b], s01 + c0[b] * x1[b], s02 + c0[b] * x2[b]
+                s10, s11, s12 = s10 + c1[b] * x0[b], s11 + c1[b] * x1[b], s12 + c1[b] * x2[b]
+                s20, s21, s22 = s20 + c2[b] * x0[b], s21 + c2[b] * x1[b], s22 + c2[b] * x2[b]
+            _add_three(total[i], j, s00, s01, s02)
+            _add_three(total[i + 1], j, s10, s11, s12)
+            _add_three(total[i + 2], j, s20, s21, s22)
+
+
+@_inner
+def _add_three(row: Array, at: int, first: float, second: float, third: float) -> None:
+    row[at] += first
+    row[at + 1] += second
+    row[at + 2] += third
+
+
+@_inner
+def _whole(count: int, tile: int) -> int:
+    return (count + tile - 1) // tile * tile
+
+
 @_jit
-def _accumulate(c: Array, x: Array, total: Array, scratch: Array) -> None:
-    """total += c @ x.T."""
-    np.dot(c, x.T, scratch)
-    for i in range(total.shape[0]):
-        for j in range(total.shape[1]):
-            total[i, j] += scratch[i, j]
+def _in_tiles(w: Array) -> Array:
+    restarts, k, d = w.shape
+    padded = np.zeros((restarts, _whole(k, _TILE_ROWS), _whole(d, _TILE_COLUMNS)))
+    for r in range(restarts):
+        for i in range(k):
+            for j in range(d):
+                padded[r, i, j] = w[r, i, j]
+    return padded
 
 
 @_jit
 def gradient(blocks: Array, n: int, link: int, w: Array, with_loss: bool) -> tuple[Array, Array]:
     """Mean losses (restarts,), if asked for, and gradients (restarts, k, d)."""
     restarts, k, d = w.shape
-    stacked = w.reshape(restarts * k, d)
-    z, c = aligned_rows(restarts * k), aligned_rows(restarts * k)
+    tiled = _in_tiles(w)
+    z, c = aligned_rows(tiled.shape[1]), aligned_rows(k)
     p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
-    total, scratch = np.zeros((restarts * k, d)), np.empty((restarts * k, d))
+    flat = z.reshape(-1)
+    total = np.zeros((restarts, _whole(k, 3), _whole(d, 3)))
     padding = len(blocks) * BLOCK - n
     loss = np.full(restarts, -padding * math.log(2) / n)
     for block in range(len(blocks)):
-        np.dot(stacked, blocks[block], z)
+        x = blocks[block]
         for r in range(restarts):
-            scaled = _activate(z, r * k, link, c, p, q, work)
+            _project(tiled[r], x, flat)
+            scaled = _activate(z, link, c, p, q, work)
             if with_loss:
                 loss[r] += _block_loss(work, k, scaled) / n
-        _accumulate(c, blocks[block], total, scratch)
-    for i in range(restarts * k):
-        for j in range(d):
-            total[i, j] /= -n
-    return loss, total.reshape(restarts, k, d)
+            _accumulate(c, x, total[r])
+    result = np.empty((restarts, k, d))
+    for r in range(restarts):
+        for i in range(k):
+            for j in range(d):
+                result[r, i, j] = -total[r, i, j] / n
+    return loss, result
 
 
 @_inner
@@ -237,44 +300,45 @@ def _multiply(left: Array, i: int, right: Array, j: int, out: Array, row: int) -
 def hessian(blocks: Array, n: int, link: int, w: Array) -> Array:
     """Shape (restarts, k·d, k·d). Block (i, j) is mean((c_i c_j − [i = j] c_i φ″/φ′) x xᵀ)."""
     restarts, k, d = w.shape
-    stacked = w.reshape(restarts * k, d)
+    tiled = _in_tiles(w)
     pairs = restarts * k * (k + 1) // 2
-    z, c = aligned_rows(restarts * k), aligned_rows(restarts * k)
+    z, c = aligned_rows(tiled.shape[1]), aligned_rows(k)
+    flat = z.reshape(-1)
     p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
     curvature = aligned_rows(pairs)
     # The products x_a x_b serve every restart and halve the work, while they fit in cache.
     small = d <= _PAIR_PRODUCTS_UP_TO_D
-    products = aligned_rows(d * (d + 1) // 2 if small else d)
-    total = np.zeros((pairs, len(products)) if small else (pairs * d, d))
-    scratch = np.empty(total.shape if small else (d, d))
+    products = aligned_rows(d * (d + 1) // 2 if small else 3)
+    total = np.zeros((1, pairs + 2, len(products) + 2) if small else (pairs, d + 2, d + 2))
     for block in range(len(blocks)):
         x = blocks[block]
-        np.dot(stacked, x, z)
         pair = 0
         for r in range(restarts):
-            _activate(z, r * k, link, c, p, q, work)
+            _project(tiled[r], x, flat)
+            _activate(z, link, c, p, q, work)
             for i in range(k):
-                row = r * k + i
                 for j in range(i):
-                    _multiply(c, row, c, r * k + j, curvature, pair + j)
+                    _multiply(c, i, c, j, curvature, pair + j)
                 if link == ERF:
                     for b in range(BLOCK):
-                        p[i, b] = c[row, b] + 2 * z[row, b]
+                        p[i, b] = c[i, b] + 2 * z[i, b]
                 else:
                     for b in range(BLOCK):
-                        p[i, b] = c[row, b] + (p[i, b] - q[i, b]) / (p[i, b] + q[i, b])
-                _multiply(c, row, p, i, curvature, pair + i)
+                        p[i, b] = c[i, b] + (p[i, b] - q[i, b]) / (p[i, b] + q[i, b])
+                _multiply(c, i, p, i, curvature, pair + i)
                 pair += i + 1
         if small:
             for a in range(d):
                 for b in range(a + 1):
                     _multiply(x, a, x, b, products, a * (a + 1) // 2 + b)
-            _accumulate(curvature, products, total, scratch)
+            _accumulate(curvature, products, total[0])
         else:
             for pair in range(pairs):
-                for a in range(d):
-                    _multiply(curvature, pair, x, a, products, a)
-                _accumulate(products, x, total[pair * d : (pair + 1) * d], scratch)
+                for a in range(0, d, 3):
+                    end = min(a + 3, d)
+                    for row in range(a, end):
+                        _multiply(curvature, pair, x, row, products, row - a)
+                    _accumulate(products[: end - a], x[:end], total[pair, a:])
 
     result = np.empty((restarts, k * d, k * d))
     for r in range(restarts):
@@ -283,7 +347,7 @@ def hessian(blocks: Array, n: int, link: int, w: Array) -> Array:
                 i, j = row // d, column // d
                 a, b = max(row % d, column % d), min(row % d, column % d)
                 pair = r * k * (k + 1) // 2 + i * (i + 1) // 2 + j
-                entry = total[pair, a * (a + 1) // 2 + b] if small else total[pair * d + a, b]
+                entry = total[0, pair, a * (a + 1) // 2 + b] if small else total[pair, a, b]
                 result[r, row, column] = result[r, column, row] = entry / n
     return result
 
