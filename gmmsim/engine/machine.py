@@ -1,0 +1,58 @@
+"""What this machine offers, and what it runs."""
+
+import hashlib
+import importlib.metadata
+import math
+import os
+import platform
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+import gmmsim
+
+PACKAGE = Path(gmmsim.__file__).parent
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+} | {"VECLIB_MAXIMUM_THREADS": "1"}
+
+_NUMERICAL = ("numpy", "scipy", "numba", "scikit-learn", "pyarrow")
+
+
+def cores() -> int:
+    """The cores that this process may use, within a container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quota = _cgroup_numbers("cpu.max")
+    return min(count or 1, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count or 1
+
+
+def memory() -> float:
+    """Bytes, within a container's limit."""
+    return float(min([psutil.virtual_memory().total, *_cgroup_numbers("memory.max")]))
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: importlib.metadata.version(name) for name in (*_NUMERICAL, "ray")}
+    return {"gmmsim": gmmsim.__version__, "python": platform.python_version(), **libraries}
+
+
+@cache
+def fingerprint() -> dict[str, str]:
+    """Everything that a worker must share with its driver for their rows to be the same."""
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    libraries = {name: importlib.metadata.version(name) for name in _NUMERICAL}
+    return {"gmmsim": f"{gmmsim.__version__}+{digest.hexdigest()[:10]}", **libraries}
+
+
+def description() -> dict[str, str | int | float]:
+    return {"system": platform.platform(), "cores": cores(), "memory_gb": round(memory() / 1e9, 1)}
+
+
+def _cgroup_numbers(name: str) -> list[int]:
+    try:
+        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
+    except (OSError, ValueError):
+        return []

@@ -1,0 +1,1 @@
+"""The built-in experiments, and the loader that treats them as a user's."""

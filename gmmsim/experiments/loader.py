@@ -1,0 +1,85 @@
+"""Finding an experiment from its source: a built-in name, FILE.py[:NAME] or module[:NAME]."""
+
+import hashlib
+import importlib
+import sys
+import types
+from collections.abc import Sequence
+from pathlib import Path
+
+import cloudpickle
+
+from gmmsim.errors import InputError, suggestion
+from gmmsim.experiment import Experiment
+
+BUILT_IN = ("committee", "two_gaussians", "lower_bound")
+
+
+def locate(source: str, directories: Sequence[Path]) -> str:
+    """The source, with a file's path made absolute by looking in `directories`."""
+    target, name = _split(source)
+    if not target.endswith(".py"):
+        return source
+    for directory in directories:
+        if (path := directory / Path(target).expanduser()).is_file():
+            return f"{path.resolve()}:{name}" if name else str(path.resolve())
+    places = " or ".join(map(str, directories))
+    raise InputError(f"experiment: there is no file {target} in {places}.")
+
+
+def load_experiment(source: str) -> Experiment:
+    target, name = _split(source)
+    if target in BUILT_IN:
+        module = importlib.import_module(f"gmmsim.experiments.{target}")
+    else:
+        module = _load_user_module(target)
+    found = {key: value for key, value in vars(module).items() if isinstance(value, Experiment)}
+    if name and name not in found:
+        raise InputError(f"{target} has no Experiment called {name}. {suggestion(name, found)}")
+    if not name and len(found) != 1:
+        raise InputError(
+            f"{target} defines {len(found)} experiments. It needs one gmmsim.Experiment at its "
+            f"top level, or name one as {target}:NAME."
+        )
+    return found[name] if name else next(iter(found.values()))
+
+
+def _split(source: str) -> tuple[str, str]:
+    target, _, name = source.rpartition(":")
+    return (target, name) if target and name.isidentifier() else (source, "")
+
+
+def _load_user_module(target: str) -> types.ModuleType:
+    """Import it, marked so that pickles carry its code to workers that do not have the file."""
+    try:
+        if target.endswith(".py"):
+            modules = _run_file(Path(target))
+        else:
+            modules = [importlib.import_module(target)]
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == target:
+            hint = suggestion(target, BUILT_IN)
+            raise InputError(f"experiment {target} is neither built in nor a module. {hint}") from None
+        raise InputError(f"loading {target} raised {type(error).__name__}: {error}") from error
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    return modules[0]
+
+
+def _run_file(path: Path) -> list[types.ModuleType]:
+    """The file as a module, then the modules that it imports from beside itself."""
+    code = path.read_bytes()
+    module = types.ModuleType(f"gmmsim_user_{hashlib.sha256(code).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    known = set(sys.modules)
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        sys.path.remove(str(path.parent))
+    imported = [sys.modules[name] for name in set(sys.modules) - known]
+    beside = [m for m in imported if Path(getattr(m, "__file__", None) or "/").parent == path.parent]
+    return [module, *beside]

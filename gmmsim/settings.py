@@ -1,0 +1,166 @@
+"""Settings: dataclass fields with a declared type and range, and the checking of their values."""
+
+import dataclasses
+import math
+import numbers
+import types
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from gmmsim.errors import InputError, suggestion
+
+Value = bool | int | float | str | None
+T = TypeVar("T")
+
+LARGEST_INTEGER = 2**63 - 1
+
+
+def setting(
+    default: Any = MISSING,
+    *,
+    help: str = "",
+    label: str | None = None,
+    above: float | None = None,
+    below: float | None = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    parse: Callable[[Any], Any] | None = None,
+) -> Any:
+    """A dataclass field with a valid range, a description, and a label for figures.
+
+    `parse` turns what the user typed into the stored value, or raises InputError.
+    """
+    details = {"help": help, "label": label, "parse": parse}
+    limits = {"above": above, "below": below, "minimum": minimum, "maximum": maximum}
+    return dataclasses.field(default=default, metadata={"gmmsim": details | limits})
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    kind: Any
+    default: Any = MISSING
+    optional: bool = False
+    choices: tuple[Any, ...] = ()
+    help: str = ""
+    label: str | None = None
+    above: float | None = None
+    below: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    parse: Callable[[Any], Any] | None = None
+
+    def coerce(self, value: Any, key: str) -> Any:
+        """The canonical form of a value. `key` is what the user called the setting."""
+        try:
+            return self._checked(value)
+        except InputError as error:
+            raise InputError(f"{key} {error}") from None
+
+    def _checked(self, value: Any) -> Any:
+        if value is None:
+            if self.optional:
+                return None
+            raise InputError("needs a value.")
+        if self.parse is not None:
+            return self.parse(value)
+        value = _CONVERTERS[self.kind](value)
+        if self.choices and value not in self.choices:
+            raise InputError(f"cannot be {value}. {suggestion(str(value), map(str, self.choices))}")
+        shown = f"{value:.12g}" if isinstance(value, float) else value
+        if self.above is not None and value <= self.above:
+            wanted = "positive" if self.above == 0 else f"above {self.above:g}"
+        elif self.below is not None and value >= self.below:
+            wanted = f"below {self.below:g}"
+        elif self.minimum is not None and value < self.minimum:
+            wanted = f"at least {self.minimum:g}"
+        elif self.maximum is not None and value > self.maximum:
+            wanted = f"at most {self.maximum:g}"
+        else:
+            return value
+        raise InputError(f"must be {wanted}, got {shown}.")
+
+
+@cache
+def settings_of(cls: type) -> dict[str, Setting]:
+    """The fields of a dataclass, by name."""
+    hints = typing.get_type_hints(cls)
+    found = {}
+    for field in dataclasses.fields(cls):
+        kind, optional, choices = hints[field.name], False, ()
+        if typing.get_origin(kind) in (typing.Union, types.UnionType):
+            others = [member for member in typing.get_args(kind) if member is not type(None)]
+            if len(others) == 1:
+                kind, optional = others[0], True
+        if typing.get_origin(kind) is Literal:
+            choices = typing.get_args(kind)
+            kind = type(choices[0])
+        default = field.default
+        if kind is float and isinstance(default, int | float):
+            default = to_float(default)
+        details = field.metadata.get("gmmsim", {})
+        found[field.name] = Setting(field.name, kind, default, optional, choices, **details)
+    return found
+
+
+def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:
+    """A dataclass from a section of the config, with every key and value checked."""
+    known = settings_of(cls)
+    if not isinstance(values, Mapping):
+        raise InputError(f"{section} must be a mapping, got {values!r}.")
+    for name in values:
+        if name not in known:
+            hint = suggestion(str(name), known, f"{section}.")
+            raise InputError(f"{section}.{name} is not a setting. {hint}")
+    for name, field in known.items():
+        if field.default is MISSING and name not in values:
+            raise InputError(f"{section}.{name} needs a value.")
+    return cls(**{name: known[name].coerce(v, f"{section}.{name}") for name, v in values.items()})
+
+
+def to_float(value: Any) -> float:
+    """Rounded to 12 digits, so that 0.1 + 0.2 and 0.3 name the same cell."""
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"must be a finite number, got {value}.")
+    return float(f"{number:.12g}") + 0.0
+
+
+def _to_int(value: Any) -> int:
+    if isinstance(value, str) and value.strip().isdecimal():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        to_float(value)
+        if not float(value).is_integer():
+            raise InputError(f"must be a whole number, got {value}.")
+        value = float(value)
+    if abs(value) > LARGEST_INTEGER:
+        raise InputError(f"must be at most {LARGEST_INTEGER:.2g}, got {value}.")
+    return int(value)
+
+
+def _to_bool(value: Any) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise InputError(f"must be true or false, got {value}.")
+    return str(value).lower() == "true"
+
+
+def _to_str(value: Any) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        raise InputError(f"must be a single value, got {value}.")
+    return str(value)
+
+
+_CONVERTERS: dict[Any, Callable[[Any], Any]] = {
+    float: to_float,
+    int: _to_int,
+    bool: _to_bool,
+    str: _to_str,
+}
+SCALAR_TYPES = tuple(_CONVERTERS)
