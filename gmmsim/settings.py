@@ -108,17 +108,14 @@ def settings_of(cls: type) -> dict[str, Setting]:
 
 def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:
     """A dataclass from a section of the config, with every key and value checked."""
-    known = settings_of(cls)
-    if not isinstance(values, Mapping):
-        raise InputError(f"{section} must be a mapping, got {values!r}.")
+    known, prefix = settings_of(cls), f"{section}." if section else ""
     for name in values:
         if name not in known:
-            hint = suggestion(str(name), known, f"{section}.")
-            raise InputError(f"{section}.{name} is not a setting. {hint}")
+            raise InputError(f"{prefix}{name} is not a setting. {suggestion(str(name), known, prefix)}")
     for name, field in known.items():
         if field.default is MISSING and name not in values:
-            raise InputError(f"{section}.{name} needs a value.")
-    return cls(**{name: known[name].coerce(v, f"{section}.{name}") for name, v in values.items()})
+            raise InputError(f"{prefix}{name} needs a value.")
+    return cls(**{name: known[name].coerce(value, prefix + name) for name, value in values.items()})
 
 
 def to_float(value: Any) -> float:

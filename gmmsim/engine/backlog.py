@@ -57,11 +57,9 @@ class Backlog:
     def take(self, seconds: float, slots: int) -> Batch:
         """A batch of about `seconds`; shorter near the end, so that every slot ends together."""
         if self._alone:
-            # A suspect runs alone, so that it takes no other trial down with it again.
+            # Suspects run apart, so that they take no other trial down with them again.
             job = self._alone.popleft()
-            if len(job.trials) > 1:
-                self._alone.appendleft(replace(job, trials=job.trials[1:]))
-            return Batch((replace(job, trials=job.trials[:1]),), self._seconds(job))
+            return Batch((job,), self._seconds(job) * len(job.trials))
         left = self._cost * (self._seconds_a_cost or 0.0)
         room = min(seconds, max(left / (2 * slots), seconds / 10))
         jobs: list[Job] = []

@@ -20,6 +20,7 @@ from gmmsim.experiment import Cell, Experiment
 
 ATTEMPTS = 3
 _PROBES = 8
+_PIECES_AFTER_A_CRASH = 32
 
 
 class Collector:
@@ -102,9 +103,12 @@ class Collector:
     def _crashed(self, batch: Batch, crash: Crash) -> list[Cell]:
         first = batch.jobs[0]
         if len(batch.jobs) > 1 or len(first.trials) > 1:
-            # Nobody knows which trial it was, so none is charged a whole attempt.
+            # Nobody knows which trial it was: split them up, and charge none a whole attempt.
             for job in batch.jobs:
-                self._backlog.add(replace(job, crashes=job.crashes + 1e-3))
+                size = -(-len(job.trials) // _PIECES_AFTER_A_CRASH)
+                for start in range(0, len(job.trials), size):
+                    piece = job.trials[start : start + size]
+                    self._backlog.add(replace(job, trials=piece, crashes=1e-3))
         elif first.crashes + crash.blame < ATTEMPTS:
             self._backlog.add(replace(first, crashes=first.crashes + crash.blame))
         else:

@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,14 +40,19 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{root / 'store.json'} cannot be read: {error!r}.") from None
 
-    def read(self, columns: list[str] | None = None) -> pa.Table:
+    def read(
+        self,
+        columns: list[str] | None = None,
+        keep: Callable[[pa.Table], pa.Table] = lambda table: table,
+    ) -> pa.Table:
+        """`keep` picks rows from each row group as it is read, which bounds the memory used."""
         names = self.layout.schema.names if columns is None else list(dict.fromkeys(columns))
         empty = self.layout.schema.empty_table().select(names)
         for _ in range(20):
             try:
                 live = parts.live_parts(self.trials)
-                groups = [g for part in live for g in parts.read_part(part, self.layout, names)]
-                return pa.concat_tables([empty, *groups])
+                groups = (g for part in live for g in parts.read_part(part, self.layout, names))
+                return pa.concat_tables([empty, *map(keep, groups)])
             except FileNotFoundError:
                 time.sleep(0.05)  # the writer merged a part away; its successor is in place
         raise RunError(f"the parts in {self.trials} keep vanishing while they are read.")

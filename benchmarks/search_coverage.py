@@ -1,0 +1,89 @@
+"""Coverage and cost of the search, on success curves whose boundary is known."""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, ndtr
+
+from gmmsim.analysis.boundary import Boundary, fit_boundary
+from gmmsim.analysis.rates import Counts
+from gmmsim.analysis.search import Search, SearchSettings
+
+Curve = Callable[[float], float]
+
+# Success against log(n / scale).
+SHAPES: dict[str, Curve] = {
+    "steep (logistic, slope 6)": lambda x: expit(6 * x),
+    "moderate (logistic, slope 2)": lambda x: expit(2 * x),
+    "shallow (logistic, slope 1)": lambda x: expit(x),
+    "skewed (Weibull, shape 2)": lambda x: -np.expm1(-np.exp(min(2 * x, 50))),
+    "floor 0.1, ceiling 0.97 (probit)": lambda x: 0.1 + 0.87 * ndtr(2 * x),
+}
+
+
+def run_search(rate_at: Curve, search: Search, rng: np.random.Generator) -> Boundary:
+    """Search a curve given as a function of log n."""
+    tallies: dict[int, tuple[int, int]] = {}
+    while extra := search.next_round({n: t for n, (t, _) in tallies.items()}, Counts.of(tallies)):
+        for n, more in extra.items():
+            trials, successes = tallies.get(n, (0, 0))
+            tallies[n] = trials + more, successes + rng.binomial(more, rate_at(np.log(float(n))))
+    return fit_boundary(Counts.of(tallies), search.settings.level)
+
+
+def searches(shape: Curve, level: float, count: int, seed: int) -> tuple[float, float, float]:
+    """Coverage, mean trials and mean log width. Each search starts up to 4× off the truth."""
+    rng, crossing = np.random.default_rng(seed), brentq(lambda x: shape(x) - level, -20, 20)
+    results = []
+    for _ in range(count):
+        truth = float(10 ** rng.uniform(3, 9))
+        start = truth * 4 ** rng.uniform(-1, 1)
+        search = Search(SearchSettings(level=level, max_trials=20_000), start, 1, 2**63 - 1)
+        found = run_search(_shifted(shape, crossing - np.log(truth)), search, rng)
+        low, high = found.low or np.nan, found.high or np.nan
+        results.append((low <= truth <= high, found.trials, np.log(high / low)))
+    coverage, trials, width = np.nanmean(results, axis=0)
+    return coverage, trials, width
+
+
+def grid_trials(shape: Curve, level: float, width: float, seed: int) -> tuple[int, float]:
+    """Trials and coverage of an 8-point doubling grid of that mean width, centred as a search starts."""
+    rng, crossing = np.random.default_rng(seed), brentq(lambda x: shape(x) - level, -20, 20)
+    each = 50.0
+    for count in (40, 80, 200):
+        used, widths, covered = round(each), [], []
+        for _ in range(count):
+            offsets = np.log(2) * (np.arange(8) - 3.5 + rng.uniform(-2, 2))
+            successes = rng.binomial(used, [shape(crossing + x) for x in offsets])
+            counts = Counts(1e6 * np.exp(offsets), np.full(8, float(used)), successes.astype(float))
+            found = fit_boundary(counts, level)
+            low, high = found.low or np.nan, found.high or np.nan
+            widths.append(np.log(high / low))
+            covered.append(low <= 1e6 <= high)
+        each = used * (np.nanmean(widths) / width) ** 2
+    return round(8 * each), float(np.mean(covered))
+
+
+def _shifted(shape: Curve, shift: float) -> Curve:
+    return lambda log_n: shape(log_n + shift)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--searches", type=int, default=500)
+    parser.add_argument("--levels", type=float, nargs="+", default=[0.5, 0.9])
+    arguments = parser.parse_args()
+    print("| Curve | Level | Coverage | Trials | Grid's coverage | Grid's trials | Share |")
+    print("|---|---|---|---|---|---|---|")
+    for level in arguments.levels:
+        for name, shape in SHAPES.items():
+            coverage, trials, width = searches(shape, level, arguments.searches, seed=0)
+            grid, grid_coverage = grid_trials(shape, level, width, seed=1)
+            cells = [name, level, f"{coverage:.1%}", f"{trials:.0f}", f"{grid_coverage:.1%}", grid]
+            print("| " + " | ".join(map(str, [*cells, f"{trials / grid:.2f}"])) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+name: ray
+workers: null
+address: null
+memory_gb: null
+overdue_seconds: 30

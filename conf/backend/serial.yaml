@@ -1,0 +1,2 @@
+name: serial
+memory_gb: null

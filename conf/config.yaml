@@ -1,0 +1,28 @@
+# The defaults under every study. docs/studies.md describes each key.
+defaults:
+  - _self_
+  - backend: ray
+
+study: default
+description: ""
+experiment: committee
+problem: {}
+method: {}
+success:
+  metric: null
+  threshold: null
+search:
+  level: 0.5
+  precision: 0.15
+  max_trials: 5000
+  max_seconds: null
+  start: null
+  n_min: 1
+  n_max: null
+trials: 20
+seed: 0
+size: default
+sizes: {}
+out: results/${study}
+retry_errors: false
+plots: []

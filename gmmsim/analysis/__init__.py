@@ -1,0 +1,1 @@
+"""From counts of successes to boundaries, searches and scaling laws. No I/O."""

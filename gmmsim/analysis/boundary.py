@@ -1,0 +1,135 @@
+"""Where a success curve crosses a level: a local logistic fit in log n, and its interval."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import brentq, minimize_scalar
+from scipy.special import expit, log_expit, logit, ndtri
+
+from gmmsim.analysis.rates import Z_95, Counts, z_score
+
+Status = Literal["found", "below_range", "above_range", "not_monotone"]
+
+# Rates must be seen on both sides of the level, each with 90% confidence.
+_EVIDENCE = 1.28
+# Points further than this from the level, in logits, say more about the tails than the crossing.
+_WINDOW = 3.0
+# A prior on the slope so weak that it matters only when success jumps from none to all.
+_STEEPEST = 100.0
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """Unless found, n* is None. So is an end of the 95% interval beyond the n that were tried."""
+
+    status: Status
+    trials: int
+    n_star: float | None = None
+    low: float | None = None
+    high: float | None = None
+    slope: float | None = None
+
+
+def fit_boundary(counts: Counts, level: float) -> Boundary:
+    trials = int(counts.trials.sum())
+    if _declines(counts):
+        return Boundary("not_monotone", trials)
+    below, above = evidence(counts, level)
+    if min(below, above) < _EVIDENCE or len(counts) < 2:
+        return Boundary("above_range" if below > above else "below_range", trials)
+    fit = _local_fit(counts, level)
+    if fit.centre <= np.log(counts.n[0]) + 1e-3:
+        return Boundary("below_range", trials)
+    if fit.centre >= np.log(counts.n[-1]) - 1e-3:
+        return Boundary("above_range", trials)
+    return Boundary("found", trials, float(np.exp(fit.centre)), *fit.interval(), fit.slope)
+
+
+def evidence(counts: Counts, level: float) -> tuple[float, float]:
+    """How surely, in standard errors, the smallest n fall short of the level and the largest pass."""
+    head = z_score(counts.successes.cumsum(), counts.trials.cumsum(), level)
+    tail = z_score(counts.successes[::-1].cumsum(), counts.trials[::-1].cumsum(), level)
+    return float(-head.min()), float(tail.max())
+
+
+class _Fit:
+    """logit p = logit level + slope·(log n − centre), with the centre among the n tried."""
+
+    def __init__(self, counts: Counts, level: float, span: tuple[float, float]) -> None:
+        self._counts, self._x, self._offset = counts, np.log(counts.n), logit(level)
+        self._span = span
+        # The profile is flat where the best slope is 0, so a scan finds its dip first.
+        scan = np.unique(np.concatenate([self._x[:: -(-len(counts) // 8)], self._x[-1:], span]))
+        best = int(np.argmin([self._loss(centre) for centre in scan]))
+        bounds = (scan[max(best - 1, 0)], scan[min(best + 1, len(scan) - 1)])
+        result = minimize_scalar(self._loss, bounds=bounds, options={"xatol": 1e-5})
+        self.centre, self._least = float(result.x), float(result.fun)
+        self.slope = self._best_slope(self.centre)
+
+    def interval(self) -> tuple[float | None, float | None]:
+        """By profile likelihood, which holds up where few trials or a sharp step defeat Wald's."""
+
+        def excess(centre: float) -> float:
+            return self._loss(centre) - self._least - Z_95**2 / 2
+
+        low, high = (
+            float(np.exp(brentq(excess, self.centre, end, xtol=1e-5))) if excess(end) > 0 else None
+            for end in self._span
+        )
+        return low, high
+
+    def _best_slope(self, centre: float) -> float:
+        x, counts = self._x - centre, self._counts
+
+        def score(slope: float) -> float:
+            expected = counts.trials * expit(self._offset + slope * x)
+            return float((counts.successes - expected) @ x) - slope / _STEEPEST**2
+
+        if score(0) <= 0:
+            return 0.0
+        top = 4.0
+        while score(top) > 0:
+            top *= 4
+        return float(brentq(score, 0, top, xtol=1e-6))
+
+    def _loss(self, centre: float) -> float:
+        slope, counts = self._best_slope(centre), self._counts
+        z = self._offset + slope * (self._x - centre)
+        fit = counts.trials @ log_expit(z) - (counts.trials - counts.successes) @ z
+        return float((slope / _STEEPEST) ** 2 / 2 - fit)
+
+
+def _local_fit(counts: Counts, level: float) -> _Fit:
+    x = np.log(counts.n)
+    span = (float(x[0]), float(x[-1]))
+    fit, window = _Fit(counts, level, span), (0, len(counts))
+    for _ in range(3):
+        reach = _WINDOW / max(fit.slope, 1e-9)
+        first, last = np.searchsorted(x, [fit.centre - reach, fit.centre + reach])
+        middle = np.searchsorted(x, fit.centre)
+        first, last = max(min(first, middle - 2), 0), min(max(last, middle + 2), len(x))
+        # Widened until it shows the crossing by itself.
+        while first > 0 and evidence(counts[first:last], level)[0] < 3:
+            first -= 1
+        while last < len(x) and evidence(counts[first:last], level)[1] < 3:
+            last += 1
+        if (first, last) == window:
+            break
+        fit, window = _Fit(counts[first:last], level, span), (first, last)
+    return fit
+
+
+def _declines(counts: Counts) -> bool:
+    """Whether some run of n does better than the run after it, by more than chance allows."""
+    trials, successes = (np.append(0, each.cumsum()) for each in (counts.trials, counts.successes))
+    cuts = np.unique(np.linspace(0, len(counts), 25).round().astype(int))
+    i, j, k = np.meshgrid(cuts, cuts, cuts, indexing="ij")
+    ordered = (i < j) & (j < k)
+    i, j, k = i[ordered], j[ordered], k[ordered]
+    if len(i) == 0:
+        return False
+    pooled = (successes[k] - successes[i]) / (trials[k] - trials[i])
+    earlier = z_score(successes[j] - successes[i], trials[j] - trials[i], pooled)
+    later = z_score(successes[k] - successes[j], trials[k] - trials[j], pooled)
+    return bool(np.any((earlier > 0) & (np.hypot(earlier, later) > -ndtri(0.005 / len(i)))))

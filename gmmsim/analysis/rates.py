@@ -1,0 +1,79 @@
+"""Success rates and medians, with 95% intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, xlogy
+
+Array = NDArray[np.float64]
+Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A trial succeeds when metric ≤ threshold, and n* is where the success rate is `level`."""
+
+    metric: str
+    threshold: float
+    level: float = 0.5
+
+    def successes(self, scores: Array) -> NDArray[np.bool_]:
+        return scores <= self.threshold  # NaN fails
+
+    def __str__(self) -> str:
+        return f"{self.metric} ≤ {self.threshold:g}"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One success curve, in order of n."""
+
+    n: Array
+    trials: Array
+    successes: Array
+
+    @classmethod
+    def of(cls, tallies: Mapping[int, tuple[int, int]]) -> "Counts":
+        """From n -> (trials, successes). An n with no trials is left out."""
+        rows = [(n, *tally) for n, tally in sorted(tallies.items()) if tally[0]]
+        return cls(*np.array(rows, dtype=float).reshape(-1, 3).T)
+
+    def __len__(self) -> int:
+        return len(self.n)
+
+    def __getitem__(self, index: slice) -> "Counts":
+        return Counts(self.n[index], self.trials[index], self.successes[index])
+
+    @property
+    def rates(self) -> Array:
+        return self.successes / self.trials
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+def wilson(successes: Array, trials: Array) -> tuple[Array, Array]:
+    centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
+    half = Z_95 * np.sqrt(successes * (1 - successes / trials) + Z_95**2 / 4) / (trials + Z_95**2)
+    return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
+
+
+def z_score(successes: Array, trials: Array, rate: Array | float) -> Array:
+    """The signed root of the likelihood ratio against `rate`."""
+    observed = successes / trials
+    rate = np.clip(rate, 1e-12, 1 - 1e-12)
+    ratio = xlogy(successes, observed / rate) + xlogy(trials - successes, (1 - observed) / (1 - rate))
+    return np.sign(observed - rate) * np.sqrt(2 * np.maximum(ratio, 0))
+
+
+def median(values: Array) -> Estimate:
+    """With an interval between order statistics; below six values, that is their range."""
+    ordered, count = np.sort(np.where(np.isnan(values), np.inf, values)), len(values)
+    rank = max(int(np.searchsorted(bdtr(np.arange(count), count, 0.5), 0.025, "right")) - 1, 0)
+    return Estimate(float(np.median(ordered)), float(ordered[rank]), float(ordered[-1 - rank]))

@@ -1,0 +1,36 @@
+"""Power laws and ratios of positive estimates, with 95% intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gmmsim.analysis.rates import Z_95, Estimate
+
+
+def exponent(axis: Sequence[float], estimates: Sequence[Estimate]) -> Estimate:
+    """The slope of log estimate against log axis, by weighted least squares.
+
+    Where the points stray from a line by more than their intervals allow, the interval widens to
+    match. Points with no uncertainty are weighted equally.
+    """
+    x, y = np.log(axis), np.log([each.value for each in estimates])
+    errors = np.array([np.log(each.high / each.low) / (2 * Z_95) for each in estimates])
+    weights = np.maximum(errors, max(errors.max() / 10, 1e-12)) ** -2.0
+    x, y = x - np.average(x, weights=weights), y - np.average(y, weights=weights)
+    information = weights @ x**2
+    slope = weights @ (x * y) / information
+    freedom, scale = len(x) - 2, Z_95
+    if freedom and (misfit := weights @ (y - slope * x) ** 2 / freedom) > 1:
+        # Student's t takes over from the normal as the misfit comes to dominate the noise.
+        scale = np.sqrt(Z_95**2 + (misfit - 1) * stdtrit(freedom, 0.975) ** 2)
+    half = scale / np.sqrt(information)
+    return Estimate(float(slope), float(slope - half), float(slope + half))
+
+
+def ratio(top: Estimate, bottom: Estimate) -> Estimate:
+    """Treats the two as independent, which is cautious for cells that share their teachers."""
+    value = top.value / bottom.value
+    down = np.hypot(np.log(top.value / top.low), np.log(bottom.high / bottom.value))
+    up = np.hypot(np.log(top.high / top.value), np.log(bottom.value / bottom.low))
+    return Estimate(value, float(value * np.exp(-down)), float(value * np.exp(up)))

@@ -1,0 +1,169 @@
+"""Checking a composed config, and turning it into a Study."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from gmmsim.analysis.search import SearchSettings
+from gmmsim.config.compose import SWEPT_SECTIONS, Composed
+from gmmsim.config.values import axis_values
+from gmmsim.engine.backend import BackendSettings
+from gmmsim.engine.layout import Layout
+from gmmsim.errors import InputError, suggestion
+from gmmsim.experiment import Experiment
+from gmmsim.experiments.loader import load_experiment, locate
+from gmmsim.report.plots import parse_plots
+from gmmsim.results import checked_rule
+from gmmsim.settings import Value, build, setting
+from gmmsim.study import Study
+from gmmsim.sweep import MAX_CELLS, Sweep
+
+
+@dataclass(frozen=True)
+class _Success:
+    metric: str
+    threshold: float
+
+
+@dataclass(frozen=True)
+class _Top:
+    study: str
+    out: str
+    trials: int = setting(minimum=1)
+    seed: int = setting(minimum=0)
+    retry_errors: bool = False
+
+
+def build_study(composed: Composed, command: Sequence[str]) -> Study:
+    config = composed.config
+    experiment, source = _experiment(config["experiment"], composed.directory)
+    plain = {key: value for key, value in config.items() if key not in ("experiment", "description")}
+    resolved = _resolved(plain, ["study", "out", "trials", "seed", "retry_errors"])
+    top = build(_Top, resolved, "")
+    if not top.out:
+        raise InputError("out must name a directory.")
+    sections = _resolved(plain, ["success", "search", "backend"])
+    search = build(SearchSettings, sections["search"], "search")
+    success = build(_Success, sections["success"], "success")
+    layout = Layout.of(experiment)
+    parse_plots(config["plots"], layout, experiment.shapes)
+    return Study(
+        name=top.study,
+        experiment=experiment,
+        sweep=_sweep(plain, experiment, composed),
+        rule=checked_rule(layout, success.metric, success.threshold, search.level, "success.metric"),
+        search=search,
+        trials=top.trials,
+        seed=top.seed,
+        out=Path(top.out).expanduser(),
+        backend=build(BackendSettings, sections["backend"], "backend"),
+        retry_errors=top.retry_errors,
+        config=config | resolved | sections | {"experiment": source},
+        command=tuple(command),
+    )
+
+
+def _experiment(given: Any, directory: Path) -> tuple[Experiment, str]:
+    if isinstance(given, Experiment):
+        return given, ""
+    source = locate(str(given), [Path.cwd(), directory, directory.parent])
+    return load_experiment(source), source
+
+
+def _sweep(config: dict[str, Any], experiment: Experiment, composed: Composed) -> Sweep:
+    axes, links, search = {}, [], False
+    for section in SWEPT_SECTIONS:
+        for name, value in config[section].items():
+            key = f"{section}.{name}"
+            if name not in experiment.settings or experiment.key(name) != key:
+                raise InputError(
+                    f"{key} is not a setting of the {experiment.name} experiment. "
+                    + _nearest_setting(str(name), experiment)
+                )
+            if name == "n" and isinstance(value, str) and value == "auto":
+                search = True
+            elif isinstance(value, str) and "${" in value:
+                links.append(name)
+            else:
+                value = _beside_study(value, key, composed)
+                axes[name] = axis_values(value, experiment.settings[name], key)
+    if (cells := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        sizes = " × ".join(f"{len(v):,} {experiment.key(n)}" for n, v in axes.items() if len(v) > 1)
+        raise InputError(f"the sweep has {cells:,} cells ({sizes}); the limit is {MAX_CELLS:,}.")
+    sweep = Sweep(axes, search, _follower(config, experiment, links, search))
+    if experiment.complete is not None:
+        _refuse_overridden(sweep, experiment, composed.typed)
+    return sweep
+
+
+def _nearest_setting(name: str, experiment: Experiment) -> str:
+    hint = suggestion(name, experiment.settings)
+    nearest = hint.removeprefix("Did you mean ").removesuffix("?")
+    return f"Did you mean {experiment.key(nearest)}?" if nearest in experiment.settings else hint
+
+
+def _beside_study(value: Any, key: str, composed: Composed) -> Any:
+    """A YAML file that a study names may lie beside that study."""
+    if isinstance(value, list):
+        return [_beside_study(item, key, composed) for item in value]
+    if key not in composed.typed and isinstance(value, str) and value.endswith((".yaml", ".yml")):
+        places = (Path(), composed.directory, composed.directory.parent)
+        return next((str(p / value) for p in places if (p / value).is_file()), value)
+    return value
+
+
+def _follower(
+    config: dict[str, Any], experiment: Experiment, links: list[str], search: bool
+) -> Callable[[dict[str, Value]], dict[str, Value]]:
+    """Resolves the interpolated settings anew for each combination of the axes."""
+
+    def follow(values: dict[str, Value]) -> dict[str, Value]:
+        if not links:
+            return values
+        defaults = {name: field.default for name, field in experiment.settings.items()}
+        known = {n: v for n, v in (defaults | values).items() if isinstance(v, Value)}
+        tree: dict[str, Any] = {key: config[key] for key in ("seed", "trials", "study")}
+        for section in SWEPT_SECTIONS:
+            names = [name for name in experiment.settings if experiment.key(name).startswith(section)]
+            tree[section] = {n: known[n] for n in names if n in known and not (search and n == "n")}
+            tree[section] |= {name: config[section][name] for name in names if name in links}
+        linked = _resolved(tree, [experiment.key(name) for name in links])
+        return values | {
+            name: experiment.settings[name].coerce(linked[experiment.key(name)], experiment.key(name))
+            for name in links
+        }
+
+    return follow
+
+
+def _refuse_overridden(sweep: Sweep, experiment: Experiment, typed: frozenset[str]) -> None:
+    """A value that the user typed is never dropped in silence."""
+    assert experiment.complete is not None
+    for given in sweep:
+        for name, value in experiment.complete(dict(given)).items():
+            if experiment.key(name) in typed and given.get(name, value) != value:
+                fixed = "has no effect" if value is None else f"is fixed at {value}"
+                raise InputError(
+                    f"{experiment.key(name)}={given[name]} cannot be used: with the other "
+                    f"settings it {fixed}. Leave it out."
+                )
+
+
+def _resolved(config: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+    found = {}
+    for key in keys:
+        try:
+            if key in config and "${" not in repr(config[key]):
+                found[key] = config[key]
+                continue
+            tree = OmegaConf.create(config, flags={"allow_objects": True})
+            value = OmegaConf.select(tree, key)
+            found[key] = OmegaConf.to_object(value) if OmegaConf.is_config(value) else value
+        except (OmegaConfBaseException, RecursionError) as error:
+            raise InputError(f"{key} cannot be resolved: {str(error).splitlines()[0]}.") from None
+    return found

@@ -1,0 +1,125 @@
+"""A study, and the checks that it passes before any worker starts."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gmmsim.analysis.rates import Rule
+from gmmsim.analysis.search import SearchSettings
+from gmmsim.engine.backend import BackendSettings
+from gmmsim.engine.layout import Layout
+from gmmsim.engine.store import check_writable
+from gmmsim.errors import InputError
+from gmmsim.experiment import Cell, Experiment
+from gmmsim.settings import LARGEST_INTEGER, Value
+from gmmsim.sweep import Sweep
+
+MAX_TRIALS = 100_000_000
+MAX_CURVES = 10_000
+# Unless search.n_max says otherwise, a search climbs no further than trials of this many bytes.
+_SEARCH_MEMORY = 1e9
+_CELLS_ASKED_FOR_WARNINGS = 300
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    experiment: Experiment
+    sweep: Sweep
+    rule: Rule
+    search: SearchSettings
+    trials: int
+    seed: int
+    out: Path
+    backend: BackendSettings
+    retry_errors: bool
+    config: dict[str, Any]
+    command: tuple[str, ...]
+
+    def cells(self) -> Iterator[Cell]:
+        """The distinct cells. In a search, one for each curve, at the least n."""
+        seen = set()
+        for given in self.sweep:
+            least = {"n": self.search.n_min} if self.sweep.search else {}
+            cell = self.experiment.cell(given | least, self.seed)
+            if cell.id not in seen:
+                seen.add(cell.id)
+                yield cell
+
+    def at(self, cell: Cell, n: int) -> Cell:
+        values: dict[str, Value] = {**cell.values, "n": n}
+        return self.experiment.cell(values, self.seed)
+
+    def check(self) -> None:
+        """Raise InputError for anything that can be known to fail."""
+        if self.sweep.search and len(self.sweep) > MAX_CURVES:
+            raise InputError(f"problem.n=auto has {len(self.sweep):,} curves; the limit is {MAX_CURVES:,}.")
+        if not self.sweep.search and (total := len(self.sweep) * self.trials) > MAX_TRIALS:
+            raise InputError(
+                f"trials={self.trials:,} in each of {len(self.sweep):,} cells makes {total:,} "
+                f"trials; the limit is {MAX_TRIALS:,}."
+            )
+        memory = self.backend.memory
+        for cell in self.cells():
+            if self.sweep.search:
+                self.search_range(cell)
+            else:
+                self._check_cell(cell, memory)
+        self._check_out()
+
+    def warnings(self) -> list[str]:
+        warn, cells = self.experiment.warn, itertools.islice(self.cells(), _CELLS_ASKED_FOR_WARNINGS)
+        if warn is None:
+            return []
+        return list(dict.fromkeys(m for cell in cells for m in warn(*self.experiment.split(cell.values))))
+
+    def search_range(self, cell: Cell) -> tuple[int, int]:
+        """The least and greatest n that the settings, the experiment and memory all allow."""
+        low, high = self.search.n_min, self.search.n_max or LARGEST_INTEGER
+        memory = self.backend.memory if self.search.n_max else _SEARCH_MEMORY
+        rungs = [digit * 10**power for power in range(19) for digit in (1, 2, 5)]
+        candidates = sorted({low, high, *(n for n in rungs if low < n < high)})
+        refusals = []
+
+        def allowed(n: int) -> bool:
+            try:
+                self.experiment.settings["n"].coerce(n, "problem.n")
+                self._check_cell(self.at(cell, n), memory)
+            except InputError as error:
+                refusals.append(error)
+                return False
+            return True
+
+        lowest = next(filter(allowed, candidates), None)
+        if lowest is None:
+            raise refusals[len(refusals) // 8]
+        return lowest, next(filter(allowed, reversed(candidates)))
+
+    def _check_cell(self, cell: Cell, memory: float | None) -> None:
+        if self.experiment.check is not None:
+            self.experiment.check(*self.experiment.split(cell.values))
+        needed = self.experiment.demands(cell)[1]
+        if memory is not None and needed > memory:
+            raise InputError(
+                f"a trial with problem.n={cell.values['n']} needs about {needed / 1e9:.3g} GB of "
+                f"memory, and {memory / 1e9:.3g} GB is available. Lower problem.n or the dimension."
+            )
+
+    def _check_out(self) -> None:
+        out = self.out.absolute()
+        in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+        if in_job and ("runtime_resources" in out.parts or not self.out.is_absolute()):
+            raise InputError(
+                f"out={self.out} would land in Ray's scratch directory, which does not outlast the "
+                "job. Give an absolute path on the head's own disk, such as out=/data/study."
+            )
+        try:
+            check_writable(self.out, Layout.of(self.experiment))
+            existing = next(path for path in (out, *out.parents) if path.exists())
+        except OSError as error:
+            raise InputError(f"out={self.out} cannot be written: {error.strerror}.") from None
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            raise InputError(f"out={self.out} cannot be written: {existing} is no writable directory.")
