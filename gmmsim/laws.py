@@ -2,24 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate, median
 from gmmsim.errors import InputError, suggestion
-from gmmsim.results import Results, Values, sort_key
-
-
-def independent_of(axis: Sequence[str], names: Sequence[str], rows: Sequence[Values]) -> list[str]:
-    """Those of `names` that neither the axis nor the earlier names determine."""
-    kept = list(axis)
-    for name in names:
-        before = {tuple(row[each] for each in kept) for row in rows}
-        if len({tuple(row[each] for each in (*kept, name)) for row in rows}) > len(before):
-            kept.append(name)
-    return kept[len(axis) :]
+from gmmsim.results import Results, Values, independent_of, sort_key
 
 
 def scaling_laws(

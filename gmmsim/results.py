@@ -1,7 +1,7 @@
 """A store read under a success rule: its cells, its success curves and their boundaries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -135,6 +135,21 @@ class Results:
         points = [Point(dict(zip(names, key, strict=True)), np.concatenate(rows)) for key, rows in pooled.items()]
         order = sorted(names, key=lambda name: name == "n")
         return sorted(points, key=lambda point: [sort_key(point.values[name]) for name in order])
+
+
+def independent_of(axes: Sequence[str], names: Sequence[str], rows: Sequence[Values]) -> list[str]:
+    """The names that vary and are not axes, less any number that follows another one for one."""
+
+    def distinct(*some: str) -> int:
+        return len({tuple(row[name] for name in some) for row in rows})
+
+    kept = list(axes)
+    for name in names:
+        numeric = all(type(row[name]) in (int, float) for row in rows)
+        follows = any(distinct(name) == distinct(other) == distinct(name, other) for other in kept)
+        if name not in kept and distinct(name) > 1 and not (numeric and follows):
+            kept.append(name)
+    return kept[len(axes) :]
 
 
 def sort_key(value: Value) -> tuple[bool, Any]:

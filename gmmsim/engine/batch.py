@@ -48,10 +48,10 @@ class Crash:
 
 
 class Runner:
-    """Turns batches into rows."""
+    """Turns batches into rows. With `tracebacks`, a trial's exception is printed in full too."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        self._experiment = experiment
+    def __init__(self, experiment: Experiment, *, tracebacks: bool = False) -> None:
+        self._experiment, self._tracebacks = experiment, tracebacks
         self._schema = Layout.of(experiment).schema
 
     def run(self, batch: Batch) -> pa.Table:
@@ -78,6 +78,8 @@ class Runner:
                 row[name] = self._checked(getattr(metrics, name), field)
             row["status"] = "ok"
         except (Exception, SystemExit) as error:
+            if self._tracebacks:
+                traceback.print_exc()
             row = _identity(cell, trial) | {"status": "error", "error": _describe(error)}
         row["seconds"] = time.perf_counter() - started
         return row

@@ -1,0 +1,12 @@
+# @package _global_
+description: Samples needed to recover the teacher, against the first component's mean
+problem:
+  mu1: [0, 1, 2, 4, 7.5]
+  n: auto
+method:
+  iterations: 1e7
+success: {metric: relative_error, threshold: 0.25}
+search: {n_max: 1e6}
+plots:
+  - {kind: phase}
+  - {kind: boundary, shape: paper_bound}

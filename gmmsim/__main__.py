@@ -1,0 +1,5 @@
+import sys
+
+from gmmsim.cli.main import main
+
+sys.exit(main())

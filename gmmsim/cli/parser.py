@@ -1,0 +1,126 @@
+"""The commands and their flags. Nothing heavy is imported, so that --help is quick."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from gmmsim import __version__
+from gmmsim.errors import InputError, suggestion
+
+COMMANDS = {
+    "studies": "list the studies",
+    "settings": "list an experiment's settings and metrics",
+    "status": "what a store holds, and whether a run is going",
+    "boundary": "n* with its 95% interval, under any success rule",
+    "scaling": "the exponent of n* in an axis, and ratios along it",
+    "report": "write the figures and report.html again",
+    "export": "trials or boundaries as CSV, or boundaries as LaTeX",
+    "replay": "run one trial alone, and check it against its row",
+    "repair": "set damaged parts of a store aside",
+    "fit": "fit a Gaussian mixture to a data file",
+    "submit": "run a study on a cluster through Ray Jobs",
+}
+_EXAMPLES = """
+examples:
+  gmmsim                                    the default study, on an embedded Ray
+  gmmsim study=mu problem.mu1=0,1,2,4       a study, with another axis
+  gmmsim problem.n=log:500:32000:7 trials=40 backend=local out=results/mine
+
+Any problem.* or method.* is an axis when given as 1,2,4 or range(a,b,step) or
+lin:a:b:count or log:a:b:count. problem.n=auto searches for the boundary.
+Running the same command again resumes it.
+
+exit status: 0 done, 1 trials crashed or the run could not finish, 2 bad input,
+130 interrupted"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The arguments, with `command` set; it is `run` for a bare list of overrides."""
+    first = argv[0] if argv else "-"
+    if first not in COMMANDS and not first.startswith(("-", "~")) and "=" not in first:
+        raise InputError(f"{first} is neither a command nor KEY=VALUE. {suggestion(first, COMMANDS)}")
+    command = first if first in COMMANDS else "run"
+    parser = _run_parser() if command == "run" else _command_parser(command)
+    arguments = parser.parse_intermixed_args(argv[command != "run" :])
+    arguments.command, arguments.argv = command, list(argv)
+    return arguments
+
+
+def _run_parser() -> argparse.ArgumentParser:
+    listing = "".join(f"  {name:<10}{text}\n" for name, text in COMMANDS.items())
+    parser = _Parser(
+        prog="gmmsim",
+        usage="gmmsim [KEY=VALUE ...] [options]\n       gmmsim COMMAND ...",
+        description="How many samples does learning need when the data come from a Gaussian mixture?",
+        epilog=f"commands (each has --help):\n{listing}{_EXAMPLES}".replace("%", "%%"),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    _add_study(parser)
+    parser.add_argument("--version", action="version", version=f"gmmsim {__version__}")
+    parser.add_argument("--dry-run", action="store_true", help="check and count the trials; run none")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print the composed config; run nothing")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
+    parser.add_argument("-m", "--multirun", action="store_true", help="run study=a,b or seed=0,1 in turn")
+    return parser
+
+
+def _command_parser(command: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"gmmsim {command}", description=COMMANDS[command].replace("%", "%%"))
+    add = parser.add_argument
+    if command in ("status", "boundary", "scaling", "report", "export", "replay", "repair"):
+        add("store", type=Path, metavar="DIR", help="a run's out directory")
+    if command in ("boundary", "scaling", "report", "export"):
+        add("--metric", help="score by this metric (default: the last run's)")
+        add("--threshold", type=float, help="success is metric ≤ threshold")
+        add("--level", type=float, help="the success rate at n* (default: the last run's, or 0.5)")
+    if command in ("status", "boundary", "scaling", "replay", "fit"):
+        add("--json", action="store_true", help="print JSON")
+    if command == "studies":
+        add("--config-dir", "-cd", type=Path, metavar="DIR", help="also list DIR/study/*.yaml")
+    elif command == "settings":
+        add("experiment", nargs="?", default="committee", help="a built-in name or a .py file")
+    elif command == "scaling":
+        add("axis", help="a setting that varies, such as d")
+        add("--of", metavar="METRIC", help="use this metric's median in place of n*")
+        add("--reference", metavar="VALUE", help="the ratios' base (default: the first value)")
+    elif command == "export":
+        add("--what", choices=["trials", "boundaries"], help="default: trials, or boundaries for LaTeX")
+        add("--format", choices=["csv", "latex"], help="default: csv, or latex for a .tex file")
+        add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    elif command == "replay":
+        add("trial_id", metavar="TRIAL_ID")
+    elif command == "fit":
+        _add_fit(parser)
+    elif command == "submit":
+        _add_study(parser)
+        add("--address", default="http://127.0.0.1:8265", help="the dashboard (default: %(default)s)")
+        add("--no-wait", action="store_true", help="return once the job is submitted")
+    return parser
+
+
+def _add_study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as study=mu trials=40")
+    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="your studies, in DIR/study/")
+
+
+def _add_fit(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="CSV, TSV, space-separated text or Parquet")
+    add("--column", action="append", metavar="C", help="a name, or a number from 1; may be repeated")
+    add("--counts", metavar="C", help="the column that says how often each value occurs")
+    add("--classes", choices=["midpoints", "upper", "lower", "values"], help="what a table's values are")
+    add("--ends", choices=["open", "closed"], help="whether the outer classes are unbounded")
+    add("--method", choices=["mle", "moments", "pearson"], default="mle")
+    add("--components", type=int, default=2, help="how many (default: 2; others need mle)")
+    add("--covariance", choices=["full", "diagonal"], help="default: full; diagonal with --save-mixture")
+    add("--delimiter", help="between columns, where the file leaves doubt: , ; | tab space none")
+    add("--decimal", choices=[".", ","], help="the decimal mark, where the file leaves doubt")
+    add("--missing", action="append", metavar="TEXT", help="another way to write NA, such as -999")
+    add("--plot", nargs="?", const=Path("fit.png"), type=Path, metavar="FILE", help="default: fit.png")
+    add("--save-mixture", type=Path, metavar="FILE.yaml", help="for use as problem.mixture")

@@ -1,0 +1,1 @@
+"""Figures, tables and the HTML report. Everything here can be made again from a store."""

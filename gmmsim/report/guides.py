@@ -1,0 +1,30 @@
+"""Reference lines whose height is arbitrary, and which say so."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gmmsim.analysis.rates import Estimate
+
+
+def draw_shape(axes: Axes, x: np.ndarray, shape: np.ndarray, measured: np.ndarray, name: str) -> None:
+    """A bound with an unknown constant, scaled to meet the data where the bound is least."""
+    usable = np.isfinite(shape) & np.isfinite(measured) & (shape > 0)
+    if usable.any():
+        anchor = np.argmin(np.where(usable, shape, np.inf))
+        scaled = shape * measured[anchor] / shape[anchor]
+        low, high = axes.get_ylim()
+        axes.plot(x, scaled, ":", color="0.3", label=f"{name} (constant unknown)")
+        # Such bounds can climb by twenty decades, which would flatten the data.
+        axes.set_ylim(low, max(high, min(1.1 * np.nanmax(scaled), 4 * np.nanmax(measured))))
+
+
+def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float) -> None:
+    usable = np.isfinite(measured) & (measured > 0)
+    if usable.any():
+        height = np.mean(np.log(measured[usable]) - slope * np.log(x[usable]))
+        line = np.exp(height + slope * np.log(x))
+        axes.plot(x, line, "-.", color="0.55", linewidth=0.8, label=f"slope {slope:g} (height fitted)")
+
+
+def exponent_label(power: Estimate) -> str:
+    return f", exponent {power.value:.2f} [{power.low:.2f}, {power.high:.2f}]"
