@@ -42,7 +42,7 @@ def setting(
 class Setting:
     name: str
     kind: Any
-    default: Any = MISSING
+    default: Any = dataclasses.field(default_factory=lambda: MISSING)
     optional: bool = False
     choices: tuple[Any, ...] = ()
     help: str = ""

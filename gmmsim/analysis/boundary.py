@@ -17,6 +17,8 @@ _EVIDENCE = 1.28
 _WINDOW = 3.0
 # A prior on the slope so weak that it matters only when success jumps from none to all.
 _STEEPEST = 100.0
+# The prior spread of the logit's curvature. A Weibull curve has 0.22 at its median.
+_BEND = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,16 @@ def fit_boundary(counts: Counts, level: float) -> Boundary:
     if min(below, above) < _EVIDENCE or len(counts) < 2:
         return Boundary("above_range" if below > above else "below_range", trials)
     fit = _local_fit(counts, level)
-    if fit.centre <= np.log(counts.n[0]) + 1e-3:
+    shift, doubt = fit.allowance_for_bend()
+    first, last = np.log(counts.n[[0, -1]])
+    centre = fit.centre + shift
+    if min(fit.centre, centre) <= first + 1e-3:
         return Boundary("below_range", trials)
-    if fit.centre >= np.log(counts.n[-1]) - 1e-3:
+    if max(fit.centre, centre) >= last - 1e-3:
         return Boundary("above_range", trials)
-    return Boundary("found", trials, float(np.exp(fit.centre)), *fit.interval(), fit.slope)
+    ends = centre + np.array([-1, 1]) * np.hypot(fit.arms(), Z_95 * doubt)
+    low, high = (float(np.exp(end)) if first <= end <= last else None for end in ends)
+    return Boundary("found", trials, float(np.exp(centre)), low, high, fit.slope)
 
 
 def evidence(counts: Counts, level: float) -> tuple[float, float]:
@@ -67,17 +74,36 @@ class _Fit:
         self.centre, self._least = float(result.x), float(result.fun)
         self.slope = self._best_slope(self.centre)
 
-    def interval(self) -> tuple[float | None, float | None]:
+    def arms(self) -> list[float]:
         """By profile likelihood, which holds up where few trials or a sharp step defeat Wald's."""
 
         def excess(centre: float) -> float:
             return self._loss(centre) - self._least - Z_95**2 / 2
 
-        low, high = (
-            float(np.exp(brentq(excess, self.centre, end, xtol=1e-5))) if excess(end) > 0 else None
+        return [
+            brentq(excess, self.centre, end, xtol=1e-5) - self.centre if excess(end) > 0 else np.inf
             for end in self._span
-        )
-        return low, high
+        ]
+
+    def allowance_for_bend(self) -> tuple[float, float]:
+        """How far a bend in the logit moves the centre, and that move's standard deviation.
+
+        No real curve is logistic. With u the fitted logit less the level's, this takes one scoring
+        step towards u + bend·u²/2, under a normal prior on the bend.
+        """
+        if self.slope == 0:
+            return 0.0, 0.0
+        counts, u = self._counts, self.slope * (self._x - self.centre)
+        rates = expit(self._offset + u)
+        weights = counts.trials * rates * (1 - rates)
+        line, bend = np.column_stack([np.ones_like(u), u]), np.minimum(u**2, _WINDOW**2) / 2
+        root = np.sqrt(weights)
+        absorbed = np.linalg.lstsq(line * root[:, None], bend * root)[0]
+        visible = bend - line @ absorbed
+        precision = weights @ visible**2 + _BEND**-2
+        estimate = (counts.successes - counts.trials * rates) @ visible / precision
+        sensitivity = absorbed[0] / self.slope
+        return float(sensitivity * estimate), float(abs(sensitivity) / np.sqrt(precision))
 
     def _best_slope(self, centre: float) -> float:
         x, counts = self._x - centre, self._counts

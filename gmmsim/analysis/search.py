@@ -19,8 +19,10 @@ _STRIDES = (1, 1, 2, 2, 3, 3, 4)
 _BRACKETED = 1.64
 _CERTAIN = 2.5
 _TRIALS_AT_AN_END = 200
+# In openings. With fewer trials, a lucky run looks like a steep curve and ends the search early.
+_FEWEST = 20
 # Logits either side of the level. Nearer wastes what is known of the slope; further, the trial.
-_OFFSET = 0.6
+_OFFSET = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,6 @@ class Search:
             room -= wanted[n]
         return {n: trials for n, trials in wanted.items() if trials}
 
-    def is_precise(self, boundary: Boundary) -> bool:
-        return self._shortfall(boundary) <= 1
-
     @property
     def _opening(self) -> int:
         """Enough trials that all of them agreeing shows which side of the level an n is on."""
@@ -83,7 +82,7 @@ class Search:
             return self._extend(asked, counts, +1) or self._refine(counts, boundary)
         if boundary.low is None:
             return self._extend(asked, counts, -1) or self._refine(counts, boundary)
-        if not self.is_precise(boundary):
+        if self._shortfall(boundary) > 1 or boundary.trials < _FEWEST * self._opening:
             return self._refine(counts, boundary)
         # A curve that levels off just short of the level can mimic a crossing.
         if min(below, above) < _CERTAIN:
@@ -110,7 +109,9 @@ class Search:
         """A pair of n about the estimate, with a share of the trials that seem to be needed."""
         assert boundary.n_star is not None and boundary.slope is not None
         width = math.log((boundary.high or counts.n[-1]) / (boundary.low or counts.n[0]))
-        offset = min(max(_OFFSET / max(boundary.slope, 1e-9), width / 8), math.log(4))
+        # As the slope becomes known, trials move in to where the curve's shape matters least.
+        logits = _OFFSET * min(1, (_FEWEST * self._opening / boundary.trials) ** 0.3)
+        offset = min(max(logits / max(boundary.slope, 1e-9), width / 8), math.log(4))
         # On a lattice, so that later searches reuse these cells.
         spacing = math.log(2) / 2 ** math.ceil(math.log2(1.5 * math.log(2) / self.settings.precision))
         offset = max(offset, spacing / 2)

@@ -197,7 +197,7 @@ def log_axis(axes: Axes, which: str) -> None:
     def minor_label(value: float, _position: int) -> str:
         low, high = sorted(axis.get_view_interval())
         digit = round(value / 10 ** math.floor(math.log10(value) + 1e-9))
-        digits = range(10) if high < 3 * low else (2, 5) if high < 30 * low else ()
+        digits = range(10) if high < 3 * low else (2, 5) if high < 150 * low else ()
         return tick_label(value) if digit in digits else ""
 
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: tick_label(value)))
