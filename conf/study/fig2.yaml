@@ -1,0 +1,17 @@
+# @package _global_
+description: "Paper's Fig. 2: agreement of 20 restarts, over the dimension and n"
+problem:
+  d: [5, 10, 15, 20, 30]
+  n: log:2000:64000:6
+method:
+  restarts: 20
+  iterations: [12000, 1e7]  # the paper's budget, and run to convergence
+success: {metric: spread, threshold: 1e-4}
+trials: 6
+sizes:
+  paper:
+    problem: {d: "lin:5:100:20", n: "lin:1e4:1.5e5:15"}
+    trials: 20
+plots:
+  - {kind: phase, x: d}
+  - {kind: boundary, x: d, slope: 1, log_x: true}

@@ -1,0 +1,12 @@
+# @package _global_
+description: Every start on the same data, before and after descent
+problem:
+  n: log:4000:256000:4
+method:
+  init: [tensor_paper, tensor, random, near]
+  iterations: 1e7
+success: {metric: relative_error, threshold: 0.25}
+trials: 40
+plots:
+  - {kind: metric, x: n, y: init_error}
+  - {kind: metric, x: n, y: relative_error}

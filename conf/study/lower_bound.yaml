@@ -1,0 +1,13 @@
+# @package _global_
+description: Two mixtures that share five moments, told apart by likelihood ratio under noise σ
+experiment: lower_bound
+problem:
+  sigma: [1, 2, 4, 8, 16]
+  sampler: asymptotic
+  n: auto
+success: {metric: wrong, threshold: 0}
+search: {level: 0.9, max_trials: 30000}
+plots:
+  - {kind: boundary, slope: 12}
+  - {kind: metric, x: sigma, y: squared_hellinger, slope: -12}
+  - {kind: metric, x: sigma, y: total_variation, slope: -6}

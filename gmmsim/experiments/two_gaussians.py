@@ -1,0 +1,179 @@
+"""Estimating a mixture of two Gaussians."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gmmsim.errors import InputError
+from gmmsim.experiment import Experiment, Streams
+from gmmsim.mixture import Array, Mixture
+from gmmsim.moments import samplers
+from gmmsim.moments.algebra import Shape
+from gmmsim.moments.estimators import two_gaussians
+from gmmsim.moments.least_squares import excess_and_jacobian
+from gmmsim.moments.sample import Moments
+from gmmsim.moments.weighted import excess_covariance
+from gmmsim.settings import setting
+
+DOUBLE_ROOT = (6 * math.sqrt(6) - 9) ** -0.5
+LARGEST_DIRECT_N = 10**9
+SMALLEST_ASYMPTOTIC_N = 10**6
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Along the direction in which the components differ, the mixture has mean 0 and variance 1."""
+
+    n: int = setting(100_000, minimum=4, label="samples n", help="Samples")
+    d: int = setting(1, minimum=1, maximum=1000, label="dimension d", help="Dimension")
+    separation: float = setting(1, minimum=0, label="separation Δ", help="μ₂ − μ₁, in overall stds")
+    weight1: float = setting(0.5, above=0, below=1, label="weight p₁", help="First weight")
+    rho: float = setting(0.25, label="ρ", help="v₂ − v₁ = ρΔ² + variance_gap; the double root is 0.419")
+    variance_gap: float = setting(0, label="variance gap", help="The part of v₂ − v₁ that Δ does not scale")
+    direction: Literal["spread", "one"] = setting("spread", help="Over all coordinates, or along the first")
+    sampler: Literal["direct", "binned", "asymptotic"] = setting("direct", help="How moments are drawn")
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.weight1, self.separation, self.rho * self.separation**2 + self.variance_gap)
+
+    def mixture(self) -> Mixture:
+        line = self.shape.mixture()
+        unit = np.eye(self.d)[0] if self.direction == "one" else np.full(self.d, self.d**-0.5)
+        covariances = np.eye(self.d) + (line.stds[:, :, None] ** 2 - 1) * np.outer(unit, unit)
+        return Mixture.from_covariances(line.weights, line.means * unit, covariances)
+
+
+@dataclass(frozen=True)
+class Method:
+    estimator: Literal["weighted", "pearson", "hardt_price", "em"] = setting("weighted", help="In one dimension")
+    reduction: Literal["direction", "coordinates"] = setting("direction", help="From d dimensions to one")
+    gate: bool = setting(True, help="Answer one Gaussian where that explains the data")
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Errors are under the better labelling, and infinite where there is no answer."""
+
+    mean_error: float | None = setting(label="error of means ε", help="Largest, over Δ; null at Δ = 0")
+    parameter_error: float | None = setting(label="parameter error", help="Means/s and covariances/s²")
+    entry_error: float = setting(label="largest entry error", help="Of any mean or covariance entry")
+    weight_error: float = setting(help="Absolute")
+    misfit: float | None = setting(help="The weighted fit's χ²")
+    outcome: str = setting(help="separated, equal_means, single_gaussian or no_valid_root")
+    weights: list[float] | None = setting(help="Fitted")
+    means: list[list[float]] | None = setting(help="Fitted, shape (2, d)")
+    stds: list[list[float]] | None = setting(help="Fitted, shape (2, d)")
+
+
+@dataclass(frozen=True)
+class Instance:
+    problem: Problem
+    truth: Mixture
+    data: Array | Moments
+
+
+def draw(problem: Problem, streams: Streams) -> Instance:
+    truth, rng = problem.mixture(), streams.rng("sample", problem.d)
+    if problem.sampler == "direct":
+        return Instance(problem, truth, truth.sample(problem.n, rng))
+    sampler = samplers.binned if problem.sampler == "binned" else samplers.asymptotic
+    return Instance(problem, truth, sampler(truth, problem.n, rng))
+
+
+def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
+    seed = int(streams.rng("estimator").integers(2**31))
+    estimate = two_gaussians(
+        instance.data, estimator=method.estimator, reduction=method.reduction, gate=method.gate, seed=seed
+    )
+    fitted, shape = estimate.mixture, instance.problem.shape
+    weights, means, covariances = errors(fitted, instance.truth)
+    scale = max(shape.gap, math.sqrt(abs(shape.variance_gap)))
+    entries = np.maximum(means, covariances)
+    return Metrics(
+        mean_error=float(means.min() / shape.gap) if shape.gap else None,
+        parameter_error=float(np.maximum(means / scale, covariances / scale**2).min()) if scale else None,
+        entry_error=float(entries.min()),
+        weight_error=float(weights[np.argmin(entries)]),
+        misfit=estimate.misfit,
+        outcome=estimate.regime,
+        weights=fitted.weights.tolist() if fitted else None,
+        means=fitted.means.tolist() if fitted else None,
+        stds=fitted.stds.tolist() if fitted else None,
+    )
+
+
+def errors(fitted: Mixture | None, truth: Mixture) -> Array:
+    """The largest error of a weight, a mean and a covariance entry (3, 2), under both labellings."""
+    if fitted is None:
+        return np.full((3, 2), np.inf)
+    pairs = [(getattr(fitted, name), getattr(truth, name)) for name in ("weights", "means", "covariances")]
+    return np.array([[np.abs(ours[::order] - theirs).max() for order in (1, -1)] for ours, theirs in pairs])
+
+
+def predict(problem: Problem, method: Method, metric: str, threshold: float, level: float) -> float | None:
+    """The delta method's n* for the weighted fit. It ignores the risk of the wrong candidate."""
+    shape = problem.shape
+    if (metric, method.estimator, problem.d) != ("mean_error", "weighted", 1) or min(threshold, shape.gap) <= 0:
+        return None
+    white = np.linalg.solve(np.linalg.cholesky(excess_covariance(shape)), excess_and_jacobian(*shape)[:, 1:])
+    scales = np.linalg.norm(white, axis=0)
+    if not np.all(scales > 0):
+        return None
+    by_noise = np.linalg.pinv(white / scales, rcond=1e-15) / scales[:, None]
+    by_shape = np.array([[shape.gap, shape.p - 1, 0], [shape.gap, shape.p, 0]])
+    draws = by_shape @ by_noise @ np.random.default_rng(0).standard_normal((4, 20_000))
+    return float((np.quantile(np.abs(draws).max(axis=0), level) / (threshold * shape.gap)) ** 2)
+
+
+def check(problem: Problem, method: Method) -> None:
+    if not problem.shape.is_valid:
+        raise InputError(
+            f"problem.separation={problem.separation:g} with problem.rho={problem.rho:g} and "
+            f"problem.variance_gap={problem.variance_gap:g} leaves a component no variance out of 1."
+        )
+    sampler = f"problem.sampler={problem.sampler}"
+    if problem.n <= 2 * problem.d:
+        raise InputError(f"problem.n must be above twice problem.d={problem.d}, got {problem.n}.")
+    if problem.sampler == "direct":
+        if problem.n > LARGEST_DIRECT_N:
+            raise InputError(f"{sampler} goes up to problem.n=1e9; use binned or asymptotic beyond.")
+    elif problem.d > 1 or method.estimator == "em":
+        raise InputError(
+            f"{sampler} draws only the moments of one dimension. With problem.d above 1 or "
+            "method.estimator=em, use problem.sampler=direct."
+        )
+    elif problem.sampler == "asymptotic" and problem.n < SMALLEST_ASYMPTOTIC_N:
+        raise InputError(f"{sampler} is wrong below problem.n=1e6, got {problem.n}; use binned.")
+    elif problem.sampler == "binned" and (problem.n < 100 or not samplers.bins_resolve(problem.mixture())):
+        raise InputError(f"{sampler} needs problem.n ≥ 100 and no component as narrow as a bin; use direct.")
+
+
+def cost(problem: Problem, method: Method) -> float:
+    if problem.sampler != "direct":
+        return 1e5
+    passes = 1000 if method.estimator == "em" else problem.d if method.reduction == "coordinates" else 3
+    return 1e5 + problem.n * problem.d * passes
+
+
+def memory(problem: Problem, method: Method) -> float:
+    copies = 16 if method.estimator == "em" else 1 if problem.d == 1 else 5 + 12 / problem.d
+    return 8.0 * problem.n * problem.d * copies if problem.sampler == "direct" else 0.0
+
+
+EXPERIMENT = Experiment(
+    name="two_gaussians",
+    version=1,
+    Problem=Problem,
+    Method=Method,
+    Metrics=Metrics,
+    draw=draw,
+    measure=measure,
+    predict=predict,
+    check=check,
+    cost=cost,
+    memory=memory,
+    captions=("sampler",),
+)

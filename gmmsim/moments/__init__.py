@@ -1,0 +1,1 @@
+"""Mixtures of two Gaussians, from their moments."""

@@ -1,0 +1,82 @@
+"""One front for every estimator of two Gaussians."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gmmsim.errors import InputError, suggestion
+from gmmsim.mixture import Array, Mixture
+from gmmsim.moments.direction import by_direction
+from gmmsim.moments.estimate import Estimate
+from gmmsim.moments.reduction import Solver, by_coordinates
+from gmmsim.moments.roots import hardt_price, pearson
+from gmmsim.moments.sample import Moments
+from gmmsim.moments.weighted import weighted_fit
+
+ESTIMATORS = ("weighted", "pearson", "hardt_price", "em")
+REDUCTIONS = ("direction", "coordinates")
+
+
+def two_gaussians(
+    data: ArrayLike | Moments,
+    *,
+    estimator: str = "weighted",
+    reduction: str = "direction",
+    gate: bool = True,
+    seed: int = 0,
+) -> Estimate:
+    """Estimate a mixture of two Gaussians from values (n,), points (n, d), or their Moments.
+
+    `reduction` says how d dimensions are brought down to one. With `gate`, data that one Gaussian
+    explains get one Gaussian.
+    """
+    for name, value, choices in (("estimator", estimator, ESTIMATORS), ("reduction", reduction, REDUCTIONS)):
+        if value not in choices:
+            raise InputError(f"{name} cannot be {value}. {suggestion(value, choices)}")
+    if isinstance(data, Moments):
+        if estimator == "em":
+            raise InputError("the em estimator needs the points themselves, not their moments.")
+        return _solver(estimator, gate)(data)
+    x = np.asarray(data)
+    x = x[:, None] if x.ndim == 1 else x
+    if x.ndim != 2 or len(x) <= 2 * x.shape[1]:
+        raise InputError(f"data must have shape (n,) or (n, d) with n above 2d, got {x.shape}.")
+    if x.shape[1] == 1 and estimator != "em":
+        return _solver(estimator, gate)(Moments.of(x))
+    x = x.astype(float, copy=False)
+    if not np.all(np.isfinite(x)) or np.any(x.min(axis=0) == x.max(axis=0)):
+        raise InputError("every value must be finite, and no column may be constant.")
+    if estimator == "em":
+        return scikit_learn_em(x, seed)
+    if reduction == "direction":
+        return by_direction(x, _solver(estimator, gate=False), gate=gate)
+    return by_coordinates(x, _solver(estimator, gate), np.random.default_rng(seed))
+
+
+def scikit_learn_em(x: Array, seed: int, tolerance: float | None = None, iterations: int = 5000) -> Estimate:
+    """The baseline. By default it stops once a pass gains under 0.001 in total log-likelihood."""
+    from sklearn.mixture import GaussianMixture
+    from threadpoolctl import threadpool_limits
+
+    centre, scale, diagonal = x.mean(axis=0), x.std(axis=0), x.shape[1] == 1
+    model = GaussianMixture(
+        2,
+        covariance_type="diag" if diagonal else "full",
+        tol=1e-3 / len(x) if tolerance is None else tolerance,
+        max_iter=iterations,
+        random_state=seed,
+    )
+    with warnings.catch_warnings(), threadpool_limits(1):
+        warnings.simplefilter("ignore")  # running out of iterations shows in the error
+        model.fit((x - centre) / scale)
+    covariances = model.covariances_[:, :, None] if diagonal else model.covariances_
+    mixture = Mixture.from_covariances(model.weights_, model.means_, covariances)
+    return Estimate(mixture.rescaled(scale, centre).ordered(), "separated")
+
+
+def _solver(estimator: str, gate: bool) -> Solver:
+    if estimator == "pearson":
+        return pearson
+    return partial(weighted_fit if estimator == "weighted" else hardt_price, gate=gate)
