@@ -59,7 +59,7 @@ def _ffdiag(slices: Array, unmixing: Array) -> Array:
         update = (z * t.T - own[:, None] * t) / np.maximum(np.outer(own, own) - z**2, floor)
         np.fill_diagonal(update, 0)
         size = np.linalg.norm(update)
-        if size < 1e-11:
+        if size < 1e-10:
             break
         unmixing = _unit_rows(unmixing + min(1, 0.5 / size) * update @ unmixing)
     return unmixing

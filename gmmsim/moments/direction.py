@@ -10,7 +10,7 @@ from gmmsim.moments.sample import Moments
 # Above the one-dimensional gate, since the direction is the best of several.
 _GATE = 25.0
 _REFINED = 3
-_FIXED_POINT_STEPS = 4
+_FIXED_POINT_STEPS = 8
 _ROUNDS = 3
 
 
@@ -49,9 +49,12 @@ def by_direction(x: Array, solve: Solver, *, gate: bool = True) -> Estimate:
 
 def _candidate_directions(y: Array, coordinates: Array) -> Array:
     radius = np.einsum("nd,nd->n", y, y)
-    extremes = np.linalg.eigh((y.T * radius) @ y)[1].T[[0, -1]]
+    eigenvectors = np.linalg.eigh((y.T * radius) @ y)[1].T
+    extremes = np.vstack([eigenvectors[:2], eigenvectors[-_REFINED:]])
     initial = _unit_rows(np.vstack([coordinates, (radius - y.shape[1]) @ y, extremes]))
-    skewed = peaked = initial[np.argsort(_scores(y, initial))[-_REFINED:]]
+    skewed = initial[np.argsort(_scores(y, initial))[-_REFINED:]]
+    # Where only covariances differ, the right start may score no better than noise does.
+    peaked = np.vstack([skewed, extremes])
     for _ in range(_FIXED_POINT_STEPS):
         skewed = _unit_rows((skewed @ y.T) ** 2 @ y)
         t = peaked @ y.T
