@@ -174,3 +174,22 @@ def _best_mixture(statistics: Statistics, full: bool) -> Mixture:
     covariances = covariances if full else np.maximum(covariances, 0) * identity
     floor = np.maximum(-np.linalg.eigvalsh(covariances)[:, :1, None], 0) + SMALLEST_STD**2
     return Mixture.from_covariances(mass / mass.sum(), means, covariances + floor * identity)
+
+
+def score(data: Data, point: Array, shape: tuple[int, ...], full: bool) -> Array:
+    """The log-likelihood's gradient in the coordinates of `pack`, by Fisher's identity."""
+    mixture = unpack(point, shape, full)
+    found, means, covariances = data.expect(mixture), mixture.means, mixture.covariances
+    precisions, mass = np.linalg.inv(covariances), found.mass[:, None, None]
+    cross = found.first[:, :, None] * means[:, None, :]
+    scatter = found.second - cross - cross.transpose(0, 2, 1) + mass * means[:, :, None] * means[:, None, :]
+    factors = np.linalg.cholesky(covariances)
+    by_factor = precisions @ (scatter - mass * covariances) @ precisions @ factors
+    rows, columns = np.tril_indices(mixture.d if full else 1, -1)
+    parts = [
+        (found.mass - found.mass.sum() * mixture.weights)[:-1],
+        precisions @ (found.first - mass[:, 0] * means)[:, :, None],
+        np.diagonal(by_factor * factors, axis1=1, axis2=2),
+        by_factor[:, rows, columns],
+    ]
+    return np.concatenate([part.ravel() for part in parts])

@@ -55,6 +55,10 @@ class Study:
 
     def check(self) -> None:
         """Raise InputError for anything that can be known to fail."""
+        self.check_cells(self.backend.memory)
+        self._check_out()
+
+    def check_cells(self, memory: float | None) -> None:
         if self.sweep.search and len(self.sweep) > MAX_CURVES:
             raise InputError(f"problem.n=auto has {len(self.sweep):,} curves; the limit is {MAX_CURVES:,}.")
         if not self.sweep.search and (total := len(self.sweep) * self.trials) > MAX_TRIALS:
@@ -62,13 +66,11 @@ class Study:
                 f"trials={self.trials:,} in each of {len(self.sweep):,} cells makes {total:,} "
                 f"trials; the limit is {MAX_TRIALS:,}."
             )
-        memory = self.backend.memory
         for cell in self.cells():
             if self.sweep.search:
                 self.search_range(cell)
             else:
                 self._check_cell(cell, memory)
-        self._check_out()
 
     def warnings(self) -> list[str]:
         warn, cells = self.experiment.warn, itertools.islice(self.cells(), _CELLS_ASKED_FOR_WARNINGS)

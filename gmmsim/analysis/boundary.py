@@ -77,8 +77,11 @@ class _Fit:
     def arms(self) -> list[float]:
         """By profile likelihood, which holds up where few trials or a sharp step defeat Wald's."""
 
+        # With few trials the likelihood ratio runs larger than χ², more so in an adaptive search.
+        allowed = Z_95**2 / 2 * min(1 + 15 / self._counts.trials.sum(), 1.2)
+
         def excess(centre: float) -> float:
-            return self._loss(centre) - self._least - Z_95**2 / 2
+            return self._loss(centre) - self._least - allowed
 
         return [
             brentq(excess, self.centre, end, xtol=1e-5) - self.centre if excess(end) > 0 else np.inf

@@ -116,6 +116,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add("--counts", metavar="C", help="the column that says how often each value occurs")
     add("--classes", choices=["midpoints", "upper", "lower", "values"], help="what a table's values are")
     add("--ends", choices=["open", "closed"], help="whether the outer classes are unbounded")
+    add("--no-sheppard", action="store_true", help="leave a table's moments uncorrected for grouping")
     add("--method", choices=["mle", "moments", "pearson"], default="mle")
     add("--components", type=int, default=2, help="how many (default: 2; others need mle)")
     add("--covariance", choices=["full", "diagonal"], help="default: full; diagonal with --save-mixture")

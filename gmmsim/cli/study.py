@@ -1,6 +1,7 @@
 """Running studies, and listing them and their settings."""
 
 import logging
+import os
 import shlex
 import sys
 from argparse import Namespace
@@ -24,10 +25,11 @@ _MAX_PRINTED_ROWS = 200
 
 
 def run(arguments: Namespace) -> int:
-    planned = []
+    # A job's own command names files that last only as long as it does; `submit` passes the user's.
+    planned, command = [], shlex.split(os.environ.get("GMMSIM_COMMAND", "")) or arguments.argv
     for job in jobs(split_overrides(arguments.overrides), multirun=arguments.multirun):
         composed = compose(job, arguments.config_dir)
-        planned.append(build_study(composed, arguments.argv))
+        planned.append(build_study(composed, command))
         if arguments.cfg:
             config = planned[-1].config if arguments.resolve else composed.config
             print(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), end="")

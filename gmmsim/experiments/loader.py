@@ -17,7 +17,7 @@ BUILT_IN = ("committee", "two_gaussians", "lower_bound")
 
 def locate(source: str, directories: Sequence[Path]) -> str:
     """The source, with a file's path made absolute by looking in `directories`."""
-    target, name = _split(source)
+    target, name = split_source(source)
     if not target.endswith(".py"):
         return source
     for directory in directories:
@@ -28,7 +28,7 @@ def locate(source: str, directories: Sequence[Path]) -> str:
 
 
 def load_experiment(source: str) -> Experiment:
-    target, name = _split(source)
+    target, name = split_source(source)
     if target in BUILT_IN:
         module = importlib.import_module(f"gmmsim.experiments.{target}")
     else:
@@ -44,7 +44,7 @@ def load_experiment(source: str) -> Experiment:
     return found[name] if name else next(iter(found.values()))
 
 
-def _split(source: str) -> tuple[str, str]:
+def split_source(source: str) -> tuple[str, str]:
     target, _, name = source.rpartition(":")
     return (target, name) if target and name.isidentifier() else (source, "")
 

@@ -1,0 +1,73 @@
+# A standard head that keeps the store in /data, and preemptible workers. Set project_id.
+cluster_name: gmmsim
+max_workers: 16
+upscaling_speed: 2.0
+idle_timeout_minutes: 5
+
+provider:
+  type: gcp
+  region: us-west1
+  availability_zone: us-west1-a
+  project_id: YOUR_PROJECT
+auth:
+  ssh_user: ubuntu
+
+head_node_type: head
+available_node_types:
+  head:
+    resources: {CPU: 0}  # no trial can take the driver's memory
+    node_config:
+      machineType: n2-standard-4
+      disks:
+        - boot: true
+          autoDelete: true
+          type: PERSISTENT
+          initializeParams:
+            diskSizeGb: 100
+            sourceImage: projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-amd64
+  spot:
+    min_workers: 0
+    max_workers: 16
+    resources: {CPU: 32}
+    node_config:
+      machineType: n2d-highcpu-32
+      scheduling:
+        - preemptible: true
+      disks:
+        - boot: true
+          autoDelete: true
+          type: PERSISTENT
+          initializeParams:
+            diskSizeGb: 30
+            sourceImage: projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-amd64
+
+# Run `ray up` from the root of the checkout: these paths are relative to it.
+file_mounts:
+  ~/gmmsim/gmmsim: gmmsim
+  ~/gmmsim/conf: conf
+  ~/gmmsim/pyproject.toml: pyproject.toml
+  ~/gmmsim/constraints.txt: constraints.txt
+  ~/gmmsim/README.md: README.md
+  ~/gmmsim/scripts: scripts
+rsync_exclude: ["**/__pycache__"]
+rsync_filter: []
+cluster_synced_files: []
+file_mounts_sync_continuously: false
+
+# Every key below is written out, because Ray's defaults install another version of it.
+initialization_commands: []
+setup_commands:
+  - sudo apt-get -o DPkg::Lock::Timeout=300 update -qq && sudo apt-get -o DPkg::Lock::Timeout=300 install -y -qq python3-venv rsync
+  - bash ~/gmmsim/scripts/setup
+  - grep -q gmmsim/.venv ~/.bashrc || echo 'export PATH=~/gmmsim/.venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
+head_setup_commands:
+  - ~/gmmsim/.venv/bin/pip install --quiet google-api-python-client google-auth-httplib2 cryptography  # for the autoscaler
+  - sudo install -d -o $USER /data
+worker_setup_commands: []
+# `ray up` runs these again on a live cluster, so each first ends the node's earlier Ray.
+head_start_ray_commands:
+  - ray stop
+  - ulimit -n 65536; ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+worker_start_ray_commands:
+  - ray stop
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

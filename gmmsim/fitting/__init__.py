@@ -1,0 +1,1 @@
+"""Fitting a mixture to a user's data file."""

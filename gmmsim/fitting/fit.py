@@ -1,0 +1,247 @@
+"""From a file or an array to a fitted mixture, with intervals and cautions."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from gmmsim import likelihood
+from gmmsim.errors import InputError, suggestion
+from gmmsim.fitting import estimation
+from gmmsim.fitting.numbers import Column
+from gmmsim.fitting.sample import Sample, to_sample
+from gmmsim.fitting.table import Table, read_table
+from gmmsim.mixture import Array, Mixture
+from gmmsim.moments.roots import sixth_moment_gap
+from gmmsim.moments.sample import Moments
+
+MAX_COLUMNS = 100
+MAX_COMPONENTS = 20
+_CHOICES = {
+    "method": ("mle", "moments", "pearson"),
+    "covariance": ("full", "diagonal"),
+    "classes": (None, "midpoints", "upper", "lower", "values"),
+    "ends": (None, "open", "closed"),
+    "decimal": (None, ".", ","),
+}
+_WEAK_WEIGHT_RANGE = 0.35
+_MISFIT = 10.83
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Components are in order of their first mean. With several columns, each has a list of them.
+
+    `intervals` holds a 95% [low, high] in place of each weight, mean and std, or is None.
+    """
+
+    weights: list[float]
+    means: list[Any]
+    stds: list[Any]
+    log_likelihood: float
+    intervals: dict[str, list[Any]] | None
+    method: str
+    columns: list[str]
+    n: int
+    missing: int
+    one_gaussian: bool
+    weakly_determined: bool
+    candidates: list[dict[str, Any]]
+    notes: list[str]
+    mixture: Mixture = field(repr=False)
+
+
+def fit(
+    data: str | os.PathLike[str] | ArrayLike,
+    column: str | int | Sequence[str | int] | None = None,
+    *,
+    counts: str | int | ArrayLike | None = None,
+    method: str = "mle",
+    components: int = 2,
+    covariance: str = "full",
+    classes: str | None = None,
+    ends: str | None = None,
+    sheppard: bool = True,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    missing: Sequence[str] = (),
+) -> Fit:
+    """Fit a Gaussian mixture to a file's columns, or to an array (n,) or (n, d).
+
+    The arguments are the flags of `gmmsim fit`; docs/fitting.md describes them.
+    """
+    sample = read_sample(data, column, counts, classes, ends, delimiter, decimal, missing)
+    return fit_sample(sample if sheppard else replace(sample, width=0.0), method, components, covariance)
+
+
+def read_sample(
+    data: Any,
+    column: Any,
+    counts: Any,
+    classes: str | None,
+    ends: str | None,
+    delimiter: str | None,
+    decimal: str | None,
+    missing: Sequence[str],
+) -> Sample:
+    _check_choices(classes=classes, ends=ends, decimal=decimal)
+    columns = [] if column is None else [column] if isinstance(column, str | int) else list(column)
+    codes = [missing] if isinstance(missing, str) else [str(code) for code in missing]
+    if not isinstance(data, str | os.PathLike):
+        return to_sample(_table_of(data, columns, counts), classes, ends, codes)
+    try:
+        counted = None if counts is None else str(counts)
+        table = read_table(Path(data).expanduser(), list(map(str, columns)), counted, delimiter, decimal)
+        return to_sample(table, classes, ends, codes)
+    except InputError as error:
+        raise InputError(f"{data}: {error}") from None
+
+
+def fit_sample(sample: Sample, method: str, components: int, covariance: str) -> Fit:
+    _check_choices(method=method, covariance=covariance)
+    full = covariance == "full" and sample.x.shape[1] > 1
+    standard, centre, scale = _standardised(sample, method, components, full)
+    single, notes = estimation.one_gaussian(standard, full), list(sample.notes)
+    if np.linalg.eigvalsh(single.mixture.covariances).min() < 1e-9:
+        raise InputError("one of the columns is a linear function of the others. Leave it out.")
+    candidates: Sequence[Mixture] = ()
+    if method == "mle":
+        best = single if components == 1 else estimation.maximum_likelihood(standard, components, full)
+        if best is None:
+            raise InputError(
+                f"every fit of {components} components collapses one onto a single value. Look for "
+                "outliers or a code for missing values (--missing), or fit fewer --components."
+            )
+        mixture, limits = best.mixture, estimation.likelihood_intervals(standard, best.mixture, full)
+        if not best.converged:
+            notes.append("The likelihood is so flat that its maximum was not reached to full precision.")
+    else:
+        mixture, limits, candidates = _by_moments(standard, method, notes)
+
+    def log_likelihood(of: Mixture) -> float:
+        jacobian = 0.0 if sample.edges is not None else sample.n * float(np.log(scale).sum())
+        return estimation.data_of(standard).expect(of).log_likelihood - jacobian
+
+    total = log_likelihood(mixture)
+    gain = total - log_likelihood(single.mixture)
+    extra = len(likelihood.pack(mixture, full)) - len(likelihood.pack(single.mixture, full))
+    one_gaussian = components > 1 and bool(gain < extra / 2 * np.log(sample.n)) and (
+        method == "mle" or estimation.by_moments(standard, "weighted").regime == "single_gaussian"
+    )
+    weak = components > 1 and (limits is None or np.ptp(limits[:, :components], axis=0).max() > _WEAK_WEIGHT_RANGE)
+    if one_gaussian:
+        notes.append(
+            f"One Gaussian explains the data: the split gains only {gain:.1f} in log-likelihood, "
+            "which does not pay for its parameters (BIC). Do not interpret the components."
+        )
+    elif weak:
+        notes.append("The split is weakly determined: quite different weights fit about as well.")
+    moments = Moments.of(sample.x, sample.counts, sample.width) if candidates else None
+    return Fit(
+        **_described(mixture.rescaled(scale, centre)),
+        log_likelihood=total,
+        intervals=None if limits is None else _intervals(limits, components, centre, scale),
+        method=method,
+        columns=sample.names,
+        n=sample.n,
+        missing=sample.missing,
+        one_gaussian=one_gaussian,
+        weakly_determined=bool(weak),
+        candidates=[
+            _described(own := each.rescaled(scale, centre))
+            | {"log_likelihood": log_likelihood(each), "sixth_moment_gap": sixth_moment_gap(own, moments)}
+            for each in candidates
+            if moments is not None
+        ],
+        notes=notes,
+        mixture=mixture.rescaled(scale, centre),
+    )
+
+
+def _by_moments(sample: Sample, method: str, notes: list[str]) -> tuple[Mixture, Array | None, Sequence[Mixture]]:
+    estimator = "weighted" if method == "moments" else "pearson"
+    estimate = estimation.by_moments(sample, estimator)
+    if estimate.mixture is None:
+        raise InputError(
+            "Pearson's nonic has no valid root here: no mixture of two Gaussians has these five "
+            "moments. --method moments or mle finds the nearest."
+        )
+    if estimate.regime == "single_gaussian":
+        return estimate.mixture, None, ()
+    limits, failing = estimation.bootstrap_intervals(sample, estimate.mixture, estimator)
+    if failing > 0.025:
+        notes.append(f"{failing:.0%} of bootstrap resamples have no valid root; the intervals ignore them.")
+    if estimate.regime == "equal_means":
+        notes.append("The means may be equal: the odd moments are within their noise of zero.")
+    if estimate.misfit is not None and estimate.misfit > _MISFIT:
+        notes.append(f"Two Gaussians fit the moments badly (χ² = {estimate.misfit:.0f} on 1 degree of freedom).")
+    return estimate.mixture, limits, estimate.candidates
+
+
+def _standardised(sample: Sample, method: str, components: int, full: bool) -> tuple[Sample, Array, Array]:
+    """Also refuses whatever cannot be fitted."""
+    d = sample.x.shape[1]
+    if not isinstance(components, int) or not 1 <= components <= MAX_COMPONENTS:
+        raise InputError(f"--components must be from 1 to {MAX_COMPONENTS}, got {components}.")
+    if method != "mle" and components != 2:
+        raise InputError(f"--method {method} fits two components. Use mle for {components}.")
+    if d > (1 if method == "pearson" else MAX_COLUMNS):
+        raise InputError(f"--method {method} cannot fit {d} columns; the limit is {1 if method == 'pearson' else MAX_COLUMNS}.")
+    needed = 2 * components * (1 + d + (d * (d + 1) // 2 if full else d))
+    if sample.n < needed:
+        raise InputError(f"too few rows: {components} components need at least {needed} values, and there are {sample.n}.")
+    seen = sample.x if sample.counts is None else sample.x[sample.counts > 0]
+    for name, values in zip(sample.names, seen.T, strict=True):
+        if values.min() == values.max():
+            raise InputError(f"{name} is constant: every value is {values[0]:g}.")
+        if np.abs(values).max() > 1e140:
+            raise InputError(f"{name} has values beyond 1e140; rescale it.")
+        if len(np.unique(values[:1000])) < 3 * components > (distinct := len(np.unique(values))):
+            raise InputError(f"{name} takes only {distinct} distinct values, too few for {components} components.")
+    centre = np.average(sample.x, axis=0, weights=sample.counts)
+    x = sample.x - centre
+    scale = np.sqrt(np.average(x**2, axis=0, weights=sample.counts))
+    x /= scale
+    edges = None if sample.edges is None else (sample.edges - centre) / scale
+    return replace(sample, x=x, edges=edges, width=sample.width / scale[0]), centre, scale
+
+
+def _table_of(data: Any, columns: list[Any], counts: Any) -> Table:
+    def column(name: str, values: Any) -> Column:
+        return Column(name, pa.chunked_array([values]), lambda row: f"row {row + 1} of {name}")
+
+    try:
+        names = [str(name) for name in columns]
+        x = np.column_stack([data[name] for name in columns]) if columns else data
+        x = np.asarray(x, dtype=float)
+        weights = None if counts is None else np.asarray(data[counts] if isinstance(counts, str) else counts, float)
+    except (TypeError, ValueError, KeyError, IndexError) as error:
+        raise InputError(f"the data must be numbers, or a table with the named columns: {error}") from None
+    if x.ndim not in (1, 2) or x.size == 0 or (weights is not None and weights.shape != x.shape[:1]):
+        raise InputError(f"the data must have shape (n,) or (n, d), with one count a row; got {x.shape}.")
+    found = [column(names[i] if names else f"column {i + 1}", v) for i, v in enumerate(x.reshape(len(x), -1).T)]
+    return Table(found, None if weights is None else column("counts", weights), [])
+
+
+def _described(mixture: Mixture) -> dict[str, Any]:
+    means, stds = (each[:, 0] if mixture.d == 1 else each for each in (mixture.means, mixture.stds))
+    return {"weights": mixture.weights.tolist(), "means": means.tolist(), "stds": stds.tolist()}
+
+
+def _intervals(limits: Array, components: int, centre: Array, scale: Array) -> dict[str, list[Any]]:
+    means, stds = limits[:, components:].T.reshape(2, components, -1, 2) * scale[:, None]
+    means += centre[:, None]
+    if len(scale) == 1:
+        means, stds = means[:, 0], stds[:, 0]
+    return {"weights": limits[:, :components].T.tolist(), "means": means.tolist(), "stds": stds.tolist()}
+
+
+def _check_choices(**given: str | None) -> None:
+    for name, value in given.items():
+        if value not in _CHOICES[name]:
+            raise InputError(f"{name} cannot be {value}. {suggestion(str(value), filter(None, _CHOICES[name]))}")
