@@ -17,7 +17,8 @@ _EVIDENCE = 1.28
 _WINDOW = 3.0
 # A prior on the slope so weak that it matters only when success jumps from none to all.
 _STEEPEST = 100.0
-# The prior spread of the logit's curvature. A Weibull curve has 0.22 at its median.
+# The prior spread of the logit's curvature. A Weibull curve has 0.22 at its median, and
+# curves depart further towards their tails, so the spread grows with the level's logit.
 _BEND = 0.3
 
 
@@ -103,7 +104,7 @@ class _Fit:
         root = np.sqrt(weights)
         absorbed = np.linalg.lstsq(line * root[:, None], bend * root)[0]
         visible = bend - line @ absorbed
-        precision = weights @ visible**2 + _BEND**-2
+        precision = weights @ visible**2 + (_BEND * (1 + abs(self._offset) / 3)) ** -2
         estimate = (counts.successes - counts.trials * rates) @ visible / precision
         sensitivity = absorbed[0] / self.slope
         return float(sensitivity * estimate), float(abs(sensitivity) / np.sqrt(precision))
