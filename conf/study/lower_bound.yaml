@@ -9,5 +9,5 @@ success: {metric: wrong, threshold: 0}
 search: {level: 0.9, max_trials: 30000}
 plots:
   - {kind: boundary, slope: 12}
-  - {kind: metric, x: sigma, y: squared_hellinger, slope: -12}
-  - {kind: metric, x: sigma, y: total_variation, slope: -6}
+  - {kind: metric, x: sigma, y: squared_hellinger, slope: -12, pool_n: true}
+  - {kind: metric, x: sigma, y: total_variation, slope: -6, pool_n: true}

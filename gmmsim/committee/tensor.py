@@ -29,11 +29,7 @@ def paper_start(
     basis = _power_method(p2, k, rng)
     third = moments.third_within(basis)
     directions = shared_directions(third.sum(axis=0)[None], np.empty((0, k, k)), rng)
-
-    def misfit(residuals: Array, _lengths: Array) -> Array:
-        return (residuals[[0, 2]].sum(axis=1) ** 2).sum(axis=0)
-
-    return _with_lengths(moments, basis, third, directions, activation, misfit)
+    return _with_lengths(moments, basis, third, directions, activation)
 
 
 def component_start(
@@ -54,12 +50,7 @@ def component_start(
         scale * (basis.T @ moments.second @ basis),
         rng,
     )
-
-    def misfit(residuals: Array, lengths: Array) -> Array:
-        ridge = (sigma * activation.steepness * lengths / _PRIOR_LENGTH) ** 2 / moments.n
-        return (residuals**2 / mixture.weights[:, None]).sum(axis=(0, 1)) + ridge
-
-    return _with_lengths(moments, basis, third, directions, activation, misfit)
+    return _with_lengths(moments, basis, third, directions, activation)
 
 
 def is_symmetric(mixture: Mixture, tolerance: float) -> bool:
@@ -91,12 +82,11 @@ def _with_lengths(
     third: Array,
     directions: Array,
     activation: Activation,
-    misfit: Callable[[Array, Array], Array],
 ) -> Array:
     """Give each direction the sign and length at which its moments match.
 
-    `misfit` scores standardised residuals (3, L, m) at m lengths. Each moment saturates in the
-    length and can take a value twice, so the length is scanned for rather than solved for.
+    The paper solves a linear system here, which does not hold for the sigmoid: each moment
+    saturates in the length and can take a value twice. So the length is scanned for.
     """
     mixture, k = moments.mixture, len(directions)
     sigma, units = _typical_std(mixture), directions @ basis.T
@@ -119,7 +109,9 @@ def _with_lengths(
             signed = sign * lengths
             means = component_derivative_means(activation, mixture, np.outer(signed, units[i]))
             model = means * signed ** _ORDERS[:, None, None] / k
-            return misfit((model - coefficients[:, :, i, None]) / noise[:, i, None, None], lengths)
+            ridge = (sigma * activation.steepness * lengths / _PRIOR_LENGTH) ** 2 / moments.n
+            residuals = (model - coefficients[:, :, i, None]) / noise[:, i, None, None]
+            return (residuals**2 / mixture.weights[:, None]).sum(axis=(0, 1)) + ridge
 
         return sign * _global_minimum(score, scan) * units[i]
 

@@ -143,7 +143,7 @@ def _typical_teachers(problem: Problem, count: int) -> list[Array]:
 
 def predict(problem: Problem, method: Method, metric: str, threshold: float, level: float) -> Any:
     """The recovery boundary of a converged fit, from the Fisher matrix."""
-    if metric != "relative_error" or threshold <= 0 or method.iterations == 0:
+    if metric != "relative_error" or threshold <= 0 or method.iterations == 0 or method.noise:
         return None
     if problem.k * problem.d > 1000:
         return None

@@ -107,6 +107,7 @@ class Canvas(Generic[Item]):
         x: str | None,
         hue: str | None = None,
         overlay: bool = True,
+        share_x: bool = True,
     ) -> None:
         self._layout, rows = layout, [item.values for item in items]
         ordered = sorted(varying, key=lambda name: name != hue)
@@ -125,7 +126,7 @@ class Canvas(Generic[Item]):
         lines = math.ceil(count / columns)
         size = (3.5, 2.9) if count == 1 else (7.0, 0.9 + lines * (2.1 if columns == 2 else 1.65))
         self.figure = Figure(figsize=size, layout="constrained")
-        grid = self.figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False)
+        grid = self.figure.subplots(lines, columns, sharex=share_x, sharey=True, squeeze=False)
         self.axes: list[Axes] = list(grid.flat[:count])
         self._columns = columns
         for unused in grid.flat[count:]:

@@ -23,8 +23,8 @@ def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float) ->
     if usable.any():
         height = np.mean(np.log(measured[usable]) - slope * np.log(x[usable]))
         line = np.exp(height + slope * np.log(x))
-        axes.plot(x, line, "-.", color="0.55", linewidth=0.8, label=f"slope {slope:g} (height fitted)")
+        axes.plot(x, line, "-.", color="0.55", linewidth=0.8, label=f"slope {slope:g} (height fitted)".replace("-", "−"))
 
 
 def exponent_label(power: Estimate) -> str:
-    return f", exponent {power.value:.2f} [{power.low:.2f}, {power.high:.2f}]"
+    return f", exponent {power.value:.2f} [{power.low:.2f}, {power.high:.2f}]".replace("-", "−")

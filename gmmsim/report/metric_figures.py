@@ -20,7 +20,13 @@ _MAX_TRACES = 200
 
 def metric(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
     assert plot.y is not None
-    points = [point for point in results.points if len(results.measured(plot.y, point.rows))]
+    points = results.points
+    if plot.pool_n:
+        points = [
+            Point({**curve.values, "n": 0}, np.concatenate([point.rows for point in curve.points]))
+            for curve in results.curves
+        ]
+    points = [point for point in points if len(results.measured(plot.y, point.rows))]
     if not points:
         return None
     sizes_vary = len({point.values["n"] for point in points}) > 1

@@ -22,6 +22,7 @@ class Plot:
     slope: float | None = None
     log_x: bool | None = None
     log_y: bool | None = None
+    pool_n: bool = False
     title: str | None = None
 
     @property

@@ -124,7 +124,8 @@ def success(results: Results, plot: Plot, _theory: Theory) -> Figure:
     curves, level = results.curves, results.rule.level
     crowded = sum(len(curve.counts) for curve in curves) > 45 and len(curves) <= MAX_PANELS
     hue = plot.hue or choose_axis(results, None)
-    canvas = Canvas(curves, results.layout, varying=results.varying, x=None, hue=hue, overlay=not crowded)
+    overlapping = max(c.counts.n[0] for c in curves) <= min(c.counts.n[-1] for c in curves)
+    canvas = Canvas(curves, results.layout, varying=results.varying, x=None, hue=hue, overlay=not crowded, share_x=overlapping)
     for axes, series in canvas:
         for curve in series.items:
             counts, found = curve.counts, curve.boundary
@@ -167,7 +168,7 @@ def outcomes(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
         left += shares
     axes.set_yticks(range(len(curves)), labels)
     axes.set(xlabel="failed trials, as a share of all", ylim=(len(curves) - 0.4, -0.6))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     detail = "How the failures ended, over all n"
     if len(results.curves) > _MAX_BARS:
         detail += f" (the first {_MAX_BARS} of {len(results.curves)} curves)"
