@@ -1,0 +1,51 @@
+import json
+import os
+import signal
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from support import ROOT
+
+# Set before Ray is imported anywhere: no usage report, and no look-up of an outward address.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+os.environ.pop("RAY_ADDRESS", None)
+# Without bytecode, Ray's agents start too slowly for their own deadline.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    def find(name):
+        path = ROOT.parent / "shared" / name
+        if not path.exists():
+            pytest.skip(f"{name} is not beside the checkout")
+        return json.loads(path.read_text()) if path.suffix == ".json" else path
+
+    return find
+
+
+@pytest.fixture
+def cli(capsys):
+    """The real command, run in this process."""
+    from gmmsim.cli.main import main
+
+    def call(*arguments, status=0):
+        handler = signal.getsignal(signal.SIGTERM)
+        code = main([str(each) for each in arguments])
+        signal.signal(signal.SIGTERM, handler)
+        out, err = capsys.readouterr()
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err)
+
+    return call

@@ -1,0 +1,26 @@
+"""Run as a script: holds one node of a loopback Ray cluster. Prints its address and raylet's id."""
+
+import sys
+
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+QUICK_HEALTH_CHECKS = {
+    "health_check_initial_delay_ms": 0,
+    "health_check_period_ms": 1000,
+    "health_check_timeout_ms": 2000,
+    "health_check_failure_threshold": 3,
+}
+
+directory, address = sys.argv[1:]
+ports = ("node_manager", "min_worker", "max_worker", "dashboard_agent_listen")
+options = {f"{name}_port": 0 for name in ports} | {"temp_dir": directory, "object_store_memory": 80 << 20}
+if address in ("head", "dashboard"):
+    if address == "head":
+        Node.start_api_server = lambda *_, **__: None
+    options |= {"num_cpus": 0, "include_dashboard": address == "dashboard", "dashboard_port": 0}
+    node = Node(RayParams(**options, _system_config=QUICK_HEALTH_CHECKS), head=True)
+else:
+    node = Node(RayParams(**options, num_cpus=1, gcs_address=address), head=False)
+print(node.gcs_address, node.all_processes["raylet"][0].process.pid, node.webui_url or "-", flush=True)
+sys.stdin.read()

@@ -1,0 +1,98 @@
+"""What several test files share."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow.parquet as pq
+
+from gmmsim import Mixture
+from gmmsim.committee import network
+from gmmsim.committee.risk import Risk, norms
+
+ROOT = Path(__file__).resolve().parent.parent
+TOY = ("--config-dir", str(ROOT / "tests" / "fixtures" / "toy"), "study=toy")
+
+
+def rows(out):
+    """A store as a plain reader sees it, without what differs from run to run."""
+    table = pq.read_table(Path(out) / "trials").drop_columns("seconds")
+    return table.sort_by("trial_id").to_pylist()
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+def stored(out):
+    """How many rows are committed so far."""
+    with suppress(OSError):
+        return sum(pq.read_metadata(part).num_rows for part in Path(out).glob("trials/*.parquet"))
+    return 0
+
+
+def family(pid):
+    with suppress(psutil.Error):
+        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    return []
+
+
+def alive(processes):
+    living = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                living.append(process)
+    return living
+
+
+def signal_all(processes, number):
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
+@contextmanager
+def driver(*arguments, env=None):
+    """gmmsim as a process of its own."""
+    command = [sys.executable, "-m", "gmmsim", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=env, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finished(process, status=0):
+    out, err = process.communicate(timeout=180)
+    assert process.returncode == status, err
+    return out + err
+
+
+def marks(directory="marks"):
+    """(node, worker) process ids of the toy trials that have started."""
+    return [tuple(map(int, path.name.split("-")[:2])) for path in Path(directory).glob("*-*")]
+
+
+def two_components(d=5, mu1=1.0, mu2=-1.0, sigma1=1.0):
+    return Mixture([0.5, 0.5], [[mu1] * d, [mu2] * d], [sigma1, 1])
+
+
+def committee_problem(seed, n=2000, d=5, k=3, restarts=3, activation=network.SIGMOID, **mixture):
+    """A risk, starts near its teacher, the teacher, and the data."""
+    rng = np.random.default_rng(seed)
+    teacher = network.draw_teacher(k, d, None, rng)
+    x = two_components(d, **mixture).sample(n, rng)
+    y = network.draw_labels(x, teacher, activation, rng)
+    offsets = rng.standard_normal((restarts, k, d))
+    starts = teacher + 0.1 * np.linalg.norm(teacher) * offsets / norms(offsets)[:, None, None]
+    return Risk(x, y, activation), starts, teacher, x, y
