@@ -67,7 +67,7 @@ class _Descent:
     ) -> None:
         self.risk, self.step, self.noise = risk, step, noise
         self.tolerance = gradient_tolerance(risk)
-        self.w = np.array(starts, dtype=float)
+        self._starts, self.w = starts, np.array(starts, dtype=float)
         self.gradient = risk.gradient(self.w)
         self.time = np.zeros(len(starts))
         self.budget = np.full(len(starts), float(iterations))
@@ -107,7 +107,9 @@ class _Descent:
         converged = norms(self.gradient) <= self.tolerance
         if self._trace:
             self._trace[int(self.time[0])] = self.w[0]
-        unstable = self._oscillates(self.w[~converged & (self.time > 0)])
+        # The starts too, since an unstable step can throw a restart out to where all is flat.
+        failed = ~converged & (self.time > 0)
+        unstable = self._oscillates(np.concatenate([self.w[failed], self._starts[failed]]))
         return Solution(self.w, self.time, converged, unstable, self._trace)
 
     def _record(self) -> None:

@@ -86,7 +86,12 @@ def compose(overrides: Overrides, config_dir: Path | None = None) -> Composed:
             raise InputError(f"there is no {group} called {name}. {suggestion(name, options)}")
     study = str(chosen["study"])
     config = _by_hydra(str(chosen["backend"])) | {"study": study}
-    _merge(config, _study_content(study, files), str(files[study]))
+    if "experiment" in chosen and "study" not in dict(overrides):
+        # The default study's settings belong to another experiment.
+        experiment = chosen["experiment"]
+        config["study"] = getattr(experiment, "name", None) or Path(str(experiment)).stem
+    else:
+        _merge(config, _study_content(study, files), str(files[study]))
     if "backend" in dict(overrides):
         config["backend"]["name"] = chosen["backend"]
     size, sizes = str(chosen.get("size", config["size"])), config["sizes"]

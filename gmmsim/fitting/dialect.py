@@ -11,7 +11,8 @@ from gmmsim.fitting.numbers import decimal_marks, is_missing
 
 NONE = "\x1f"
 DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": NONE}
-COMMENT = re.compile(r"\s*#(?!N/?A\b)", re.IGNORECASE)
+# Not #N/A or #DIV/0!, which are cells.
+COMMENT = re.compile(r"\s*(#(?!N/?A\b|[A-Z/0]+[!?])|```)", re.IGNORECASE)
 # A class of a frequency table: 10-20, <10, 30+, [10, 20).
 _STARTS_LIKE_A_NUMBER = re.compile(r"\s*[-+−<>≤≥=\[(]*\s*[.,]?\d")
 
@@ -52,7 +53,7 @@ def sniff(lines: Sequence[str], wanted: Sequence[str], delimiter: str | None, de
     options = [DELIMITERS.get(delimiter, delimiter)] if delimiter else DELIMITERS.values()
     found = {each: d for each in options if (d := _under(lines, each, wanted, bool(declared)))}
     if not found:
-        raise InputError("it has no rows of numbers")
+        raise InputError("it has no rows of numbers.")
     best = max(found.values(), key=_plausibility)
     whole = found.get(NONE)
     if best.delimiter == "," and whole and whole.digits == best.digits and not best.has_header:

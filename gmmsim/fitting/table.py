@@ -86,7 +86,7 @@ class _TextFile:
         self._path, self._encoding, self._decimal = path, encoding_of(head), decimal
         if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise InputError("it is a spreadsheet or an archive. Save the sheet as CSV.")
-        if "\0" in head.decode(self._encoding, errors="replace").rstrip("\0"):
+        if head.decode(self._encoding, errors="replace").rstrip("\0").count("\0") > 1 + len(head) / 1000:
             raise InputError("it is neither text nor Parquet.")
         with self._open() as file:
             lines = list(islice(iter(partial(file.readline, 1 << 20), ""), _HEAD_LINES))

@@ -21,7 +21,7 @@ SERIAL = (*TOY, "backend=serial", "out=s")
 
 
 def test_other_readers_agree_with_ours(cli):
-    cli("problem.n=300", "method.trace=0,4", "method.iterations=50", "trials=2", "backend=serial", "out=s")
+    cli("problem.n=300", "problem.mu1=1", "method.trace=0,4", "method.iterations=50", "trials=2", "backend=serial", "out=s")
     expected = sorted(gmmsim.load("s")["relative_error"].to_pylist())
     assert len(expected) == 4
     assert sorted(pq.read_table("s/trials")["relative_error"].to_pylist()) == expected

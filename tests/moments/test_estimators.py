@@ -96,7 +96,7 @@ def case_in(d, name):
     means, covariances = np.zeros((2, d)), np.array([np.eye(d)] * 2)
     means[1] = {"every": 2.5, "one": 3 * np.eye(d)[0], "spread": 3 / np.sqrt(d), "correlation": 0}[name]
     if name == "correlation":
-        covariances[:, 0, 1] = covariances[:, 1, 0] = [0.7, -0.7]
+        covariances[:, 0, 1] = covariances[:, 1, 0] = [0, 0.8]
     return Mixture.from_covariances([0.35, 0.65], means, covariances)
 
 
