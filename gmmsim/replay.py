@@ -11,7 +11,7 @@ from gmmsim.engine.batch import Batch, Job, Runner
 from gmmsim.engine.layout import Layout
 from gmmsim.engine.store import Store
 from gmmsim.errors import InputError
-from gmmsim.report.theory import recorded_experiment
+from gmmsim.experiments.loader import load_experiment
 
 
 def replay(root: Path, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -21,7 +21,7 @@ def replay(root: Path, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
     if not rows:
         raise InputError(f"{root} has no trial {trial_id}. `gmmsim export {root}` lists their ids.")
     stored, runs = rows[0], store.runs()
-    experiment = recorded_experiment(runs[-1]["config"] if runs else {"experiment": store.layout.experiment})
+    experiment = load_experiment(runs[-1]["config"]["experiment"] if runs else store.layout.experiment)
     if reason := Layout.of(experiment).why_not_continuing(store.layout):
         raise InputError(f"{root} cannot be replayed by this code: {reason}.")
     cell = experiment.cell({name: stored[name] for name in store.layout.settings}, stored["seed"])

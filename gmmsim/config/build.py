@@ -70,7 +70,7 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
 
 def _experiment(given: Any, directory: Path) -> tuple[Experiment, str]:
     if isinstance(given, Experiment):
-        return given, ""
+        return given, ""  # it has no source to record
     source = locate(str(given), [Path.cwd(), directory, directory.parent])
     return load_experiment(source), source
 

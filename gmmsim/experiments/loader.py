@@ -28,6 +28,8 @@ def locate(source: str, directories: Sequence[Path]) -> str:
 
 
 def load_experiment(source: str) -> Experiment:
+    if not source:
+        raise InputError("no experiment file is named; one made in Python leaves none on record.")
     target, name = split_source(source)
     if target in BUILT_IN:
         module = importlib.import_module(f"gmmsim.experiments.{target}")

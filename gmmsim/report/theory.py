@@ -12,14 +12,6 @@ log = logging.getLogger(__name__)
 _MAX_CURVES = 200
 
 
-def recorded_experiment(results_config: dict[str, object]) -> Experiment:
-    """The experiment that a run's record names."""
-    source = results_config.get("experiment")
-    if not source:
-        raise InputError("the store was filled from Python, and names no experiment file.")
-    return load_experiment(str(source))
-
-
 class Theory:
     """Has nothing to say where the experiment's code is out of reach."""
 
@@ -27,7 +19,7 @@ class Theory:
         self._results, self._experiment = results, experiment
         if experiment is None:
             try:
-                self._experiment = recorded_experiment(results.config)
+                self._experiment = load_experiment(results.config.get("experiment", results.layout.experiment))
             except InputError as error:
                 log.warning("theory curves are left out: %s", error)
         self._predicted = {id(curve): self._predict(curve) for curve in results.curves[:_MAX_CURVES]}

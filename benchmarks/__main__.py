@@ -1,0 +1,45 @@
+"""Runs the named sections, or all of them, on one thread each, and prints a Markdown table."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from gmmsim.engine import machine
+
+# Before NumPy and JAX load. JAX has no thread setting that holds, so timings pin a core as well.
+os.environ.update(machine.ONE_THREAD, JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1")
+
+from benchmarks import descent, estimators, sweeps
+
+SECTIONS = {
+    "gradient": descent.gradient,
+    "protocol": descent.protocol,
+    "grid": descent.grid,
+    "agreement": descent.agreement,
+    "large": descent.large,
+    "growth": descent.growth,
+    "tensor": estimators.tensor,
+    "moments": estimators.moments,
+    "reading": estimators.reading,
+    "workers": sweeps.workers,
+    "million": sweeps.million,
+}
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    return next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
+
+
+parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+chosen = parser.parse_args().sections or list(SECTIONS)
+if unknown := set(chosen) - set(SECTIONS):
+    parser.error(f"no section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+print(f"{processor()}, {machine.cores()} cores; {machine.versions()}\n")
+print("| Section | Measured | Result |\n|---|---|---|")
+for name in chosen:
+    for what, result in SECTIONS[name]():
+        print(f"| {name} | {what} | {result} |", flush=True)

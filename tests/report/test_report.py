@@ -1,0 +1,65 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+from support import TOY, driver, finished, stored, wait_until
+
+HOSTILE = "=1+<script>$\\input{x}_%&"
+
+
+def figures():
+    names = {path.stem for path in Path("s/figures").glob("*.png")}
+    assert names == {path.stem for path in Path("s/figures").glob("*.pdf")}
+    return names
+
+
+def test_the_report_is_one_file_and_users_text_stays_text(cli):
+    tags = f"problem.tag=['{HOSTILE}',other]"
+    sweep = (tags, "method.fault=raise", "method.faulty_trial=0", f"description={HOSTILE}")
+    cli(*TOY, *sweep, "backend=serial", "out=s", status=1)
+    page = Path("s/report.html").read_text()
+    assert figures() == {"phase", "boundary", "success", "outcomes"}
+    assert [source[:15] for source in re.findall(r'src="([^"]*)', page)] == ["data:image/png;"] * 4
+    assert "<script" not in page
+    assert "<b>" not in page
+    assert "&lt;b&gt;no good" in page
+    assert "10 crashed trials" in page
+    trials = list(csv.DictReader(io.StringIO(cli("export", "s").out)))
+    assert len(trials) == 120
+    assert {row["tag"] for row in trials} == {f"'{HOSTILE}", "other"}
+    boundaries = list(csv.DictReader(io.StringIO(cli("export", "s", "--what", "boundaries").out)))
+    assert [(row["trials"], row["crashed"]) for row in boundaries] == [("55", "5")] * 2
+    cli("export", "s", "-o", "table.tex")
+    assert r"=1+\textless{}script\textgreater{}\$\textbackslash{}input\{x\}\_\%\&" in Path("table.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        ["problem.n=100", "trials=1"],
+        ["problem.star=1e-3,1e9"],
+        ["problem.ceiling=0,1", "method.pause=1,2", "problem.star=50,100", "plots=[{kind:metric,y:score,slope:-1}]"],
+        ["problem.star=log:50:200:20", "problem.tag=a,b", "trials=2"],
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_awkward_sweeps_still_draw(cli, sweep):
+    cli(*TOY, *sweep, "backend=serial", "out=s")
+    assert "phase" in figures()
+
+
+def test_declared_plots_and_theory_are_drawn(cli):
+    cli("study=fig4a", "problem.mu1=0,1", "problem.n=3000", "problem.k=2", "trials=2", "backend=serial", "out=s")
+    assert figures() >= {"trace_distance", "rate"}
+
+
+def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
+    Path("marks").mkdir()
+    with driver(*TOY, f"method.marks={tmp_path}/marks", "trials=1000", "backend=serial", "out=s") as process:
+        wait_until(lambda: stored("s"))
+        cli("report", "s")
+        process.terminate()
+        finished(process, status=130)
+    assert "still adding trials" in Path("s/report.html").read_text()
