@@ -30,7 +30,9 @@ SECTIONS = {
 def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.partition(": ")[2] for line in lines if "model name" in line), platform.machine())
+    return next(
+        (line.partition(": ")[2] for line in lines if "model name" in line), platform.machine()
+    )
 
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)

@@ -44,20 +44,33 @@ def gradient() -> Lines:
         if restarts > 1:
             rivals |= {"stacked NumPy": peers.stacked_numpy, "JAX": peers.jax_vmap}
         with one_core():
-            functions = {"gmmsim": Risk(x, y).gradient} | {name: make(x, y) for name, make in rivals.items()}
+            functions = {"gmmsim": Risk(x, y).gradient} | {
+                name: make(x, y) for name, make in rivals.items()
+            }
             for function in functions.values():
-                np.testing.assert_allclose(function(starts), functions["gmmsim"](starts), atol=1e-12)
-            times = {name: best_seconds(partial(f, starts)) * 1e9 / len(y) / restarts for name, f in functions.items()}
+                np.testing.assert_allclose(
+                    function(starts), functions["gmmsim"](starts), atol=1e-12
+                )
+            times = {
+                name: best_seconds(partial(f, starts)) * 1e9 / len(y) / restarts
+                for name, f in functions.items()
+            }
         ratio = min(times[name] for name in rivals) / times["gmmsim"]
         listed = ", ".join(f"{name} {time:.1f}" for name, time in times.items())
-        yield f"d={d}, {restarts} restarts, ns a sample and restart", f"{listed}: **{ratio:.1f}×** the fastest peer"
+        yield (
+            f"d={d}, {restarts} restarts, ns a sample and restart",
+            f"{listed}: **{ratio:.1f}×** the fastest peer",
+        )
 
 
 def protocol() -> Lines:
     trial(Problem(n=100), PAPER)
     ours = np.mean([seconds(partial(trial, Problem(), PAPER, number)) for number in range(20)])
     theirs = numpy_trial_seconds(Problem(), PAPER)
-    yield "The paper's protocol, mean of 20 teachers", f"{ours:.2f} s a trial; plain NumPy {theirs:.0f} s: **{theirs / ours:.0f}×**"
+    yield (
+        "The paper's protocol, mean of 20 teachers",
+        f"{ours:.2f} s a trial; plain NumPy {theirs:.0f} s: **{theirs / ours:.0f}×**",
+    )
 
 
 def grid() -> Lines:
@@ -84,12 +97,18 @@ def agreement() -> Lines:
     for number in range(200):
         problem = replace(problems[number % 30], n=(2000, 3000, 4000)[number // 30 % 3])
         x, y, starts = drawn(problem, Method(restarts=2), number)
-        fast, plain = (descend(Risk(x, y), starts, step=2, iterations=10_000, fast_forward=on) for on in (True, False))
+        fast, plain = (
+            descend(Risk(x, y), starts, step=2, iterations=10_000, fast_forward=on)
+            for on in (True, False)
+        )
         verdicts = [spread(each.weights) <= AGREEMENT for each in (fast, plain)]
         same, passes = same + (verdicts[0] == verdicts[1]), passes + verdicts[1]
         if not plain.unstable:
             distances.append((norms(fast.weights - plain.weights) / norms(plain.weights)).max())
-    yield "Fast-forward and plain descent, 200 trials of Fig. 3a and 3b", f"the same verdict in **{same}** ({passes} pass)"
+    yield (
+        "Fast-forward and plain descent, 200 trials of Fig. 3a and 3b",
+        f"the same verdict in **{same}** ({passes} pass)",
+    )
     beyond = sum(distance > 1e-3 for distance in distances)
     yield (
         f"Their final iterates, in the {len(distances)} stable trials",
@@ -98,23 +117,41 @@ def agreement() -> Lines:
 
 
 def large() -> Lines:
-    problem, method = Problem(d=100, n=50_000, teacher_norm=15**0.5), Method(iterations=6000, restarts=20)
+    problem, method = (
+        Problem(d=100, n=50_000, teacher_norm=15**0.5),
+        Method(iterations=6000, restarts=20),
+    )
     trial(Problem(n=100), method)
     theirs = numpy_trial_seconds(problem, method)
     for step in ("auto", "2"):
         ours = seconds(partial(trial, problem, replace(method, step=step)))
-        yield f"d=100, n=50,000, 20 restarts, 6,000 steps of size {step}", f"{ours:.1f} s; plain NumPy {theirs:.0f} s: **{theirs / ours:.0f}×**"
-    yield "Its peak memory", f"**{_peak_bytes(problem, method) / (8 * problem.n * problem.d):.1f}×** its data"
+        yield (
+            f"d=100, n=50,000, 20 restarts, 6,000 steps of size {step}",
+            f"{ours:.1f} s; plain NumPy {theirs:.0f} s: **{theirs / ours:.0f}×**",
+        )
+    yield (
+        "Its peak memory",
+        f"**{_peak_bytes(problem, method) / (8 * problem.n * problem.d):.1f}×** its data",
+    )
 
 
 def growth() -> Lines:
     method, sizes = Method(iterations=10**7), (Problem(n=100_000), Problem(n=1_000_000))
     trial(Problem(n=100), method)
-    times = [sum(seconds(partial(trial, problem, method, number)) for number in range(5)) for problem in sizes]
+    times = [
+        sum(seconds(partial(trial, problem, method, number)) for number in range(5))
+        for problem in sizes
+    ]
     small, big = (_peak_bytes(problem, method) for problem in sizes)
-    yield "n from 1e5 to 1e6", f"**{times[1] / times[0]:.1f}×** the time, **{big / small:.1f}×** the memory"
+    yield (
+        "n from 1e5 to 1e6",
+        f"**{times[1] / times[0]:.1f}×** the time, **{big / small:.1f}×** the memory",
+    )
     short, long = (
-        sum(seconds(partial(trial, Problem(), replace(method, iterations=budget), number)) for number in range(20))
+        sum(
+            seconds(partial(trial, Problem(), replace(method, iterations=budget), number))
+            for number in range(20)
+        )
         for budget in (10**4, 10**7)
     )
     yield "Iterations from 1e4 to 1e7", f"**{long / short:.1f}×** the time"

@@ -25,9 +25,19 @@ MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 def tensor() -> Lines:
     problem, streams = Problem(k=2, mu1=-1, mu2=0, n=100_000), Streams(0, 0, 100_000)
     instance = committee.draw(problem, streams)
-    methods = {"tensor_paper": Method(init="tensor_paper"), "tensor": Method(init="tensor"), "with scores=em": Method(init="tensor", scores="em")}
-    times = {name: best_seconds(partial(committee.draw_starts, instance, m, streams)) for name, m in methods.items()}
-    yield "One start in Fig. 1's setting, n=1e5", ", ".join(f"{name} {time:.2f} s" for name, time in times.items())
+    methods = {
+        "tensor_paper": Method(init="tensor_paper"),
+        "tensor": Method(init="tensor"),
+        "with scores=em": Method(init="tensor", scores="em"),
+    }
+    times = {
+        name: best_seconds(partial(committee.draw_starts, instance, m, streams))
+        for name, m in methods.items()
+    }
+    yield (
+        "One start in Fig. 1's setting, n=1e5",
+        ", ".join(f"{name} {time:.2f} s" for name, time in times.items()),
+    )
 
 
 def moments() -> Lines:
@@ -58,4 +68,7 @@ def reading() -> Lines:
         path = Path(directory, "large.csv")
         pyarrow.csv.write_csv(pa.table({"id": np.arange(len(values)), "x": values}), path)
         read = seconds(lambda: read_table(path, ["x"], None).values[0].numbers())
-    yield "A CSV file of 1e7 rows", f"read in **{read:.1f} s**, fitted in {seconds(partial(gmmsim.fit, values)):.1f} s"
+    yield (
+        "A CSV file of 1e7 rows",
+        f"read in **{read:.1f} s**, fitted in {seconds(partial(gmmsim.fit, values)):.1f} s",
+    )

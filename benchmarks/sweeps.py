@@ -31,7 +31,12 @@ class Watched:
 
 
 def watch(*overrides: str, out: Path) -> Watched:
-    process = subprocess.Popen([*_COMMAND, *overrides, f"out={out}"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*_COMMAND, *overrides, f"out={out}"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
     assert process.stderr is not None
     progress = (line for line in process.stderr if " trials, " in line)
     next(progress)
@@ -53,8 +58,13 @@ def watch(*overrides: str, out: Path) -> Watched:
 def workers() -> Lines:
     sweep = ("study=mu", "problem.n=log:4000:64000:5", "trials=40", "backend.workers=2")
     with tempfile.TemporaryDirectory() as directory:
-        times = {name: watch(*sweep, f"backend={name}", out=Path(directory, name)).seconds for name in ("serial", "local", "ray")}
-    ratios = ", ".join(f"{name} **{times['serial'] / times[name]:.2f}×**" for name in ("local", "ray"))
+        times = {
+            name: watch(*sweep, f"backend={name}", out=Path(directory, name)).seconds
+            for name in ("serial", "local", "ray")
+        }
+    ratios = ", ".join(
+        f"{name} **{times['serial'] / times[name]:.2f}×**" for name in ("local", "ray")
+    )
     yield f"Two workers against a serial sweep of {times['serial']:.0f} s", ratios
     yield "`--help`", f"{best_seconds(partial(_quietly, '--help')):.2f} s"
 

@@ -59,7 +59,14 @@ def run(
         log.warning("%s", message)
     tally = run_study(study, quiet=quiet)
     report = write_report(study.out, experiment=study.experiment)
-    return Run(study.out, report.results.boundaries(), report.page, report.figures, tally.new, tally.crashed)
+    return Run(
+        study.out,
+        report.results.boundaries(),
+        report.page,
+        report.figures,
+        tally.new,
+        tally.crashed,
+    )
 
 
 def load(out: StorePath) -> pa.Table:

@@ -137,7 +137,9 @@ class Experiment:
     def split(self, values: Mapping[str, Value]) -> tuple[Any, Any]:
         """The Problem and the Method. Settings that `values` lacks take their defaults."""
         return (
-            self.Problem(**{name: values[name] for name in self.problem_settings if name in values}),
+            self.Problem(
+                **{name: values[name] for name in self.problem_settings if name in values}
+            ),
             self.Method(**{name: values[name] for name in self.method_settings if name in values}),
         )
 

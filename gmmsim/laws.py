@@ -46,17 +46,25 @@ def _medians(results: Results, metric: str) -> list[tuple[Values, Estimate]]:
 
 def _law(series: list[tuple[Any, Estimate]], reference: str | None) -> dict[str, Any]:
     series = sorted(series, key=lambda pair: sort_key(pair[0]))
-    base = series[0] if reference is None else next((p for p in series if _is(p[0], reference)), None)
+    base = (
+        series[0] if reference is None else next((p for p in series if _is(p[0], reference)), None)
+    )
     if base is None:
         known = ", ".join(str(value) for value, _ in series)
-        raise InputError(f"there is no estimate at {reference} to compare with; there are at {known}.")
+        raise InputError(
+            f"there is no estimate at {reference} to compare with; there are at {known}."
+        )
     positive = [(x, each) for x, each in series if type(x) in (int, float) and x > 0]
     law = scaling.exponent(*zip(*positive, strict=True)) if len(positive) > 1 else None
     return {
         "exponent": law and asdict(law),
         "reference": base[0],
         "points": [
-            {"at": x, **asdict(each), "ratio": None if x == base[0] else asdict(scaling.ratio(each, base[1]))}
+            {
+                "at": x,
+                **asdict(each),
+                "ratio": None if x == base[0] else asdict(scaling.ratio(each, base[1])),
+            }
             for x, each in series
         ],
     }

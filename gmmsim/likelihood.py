@@ -182,7 +182,12 @@ def score(data: Data, point: Array, shape: tuple[int, ...], full: bool) -> Array
     found, means, covariances = data.expect(mixture), mixture.means, mixture.covariances
     precisions, mass = np.linalg.inv(covariances), found.mass[:, None, None]
     cross = found.first[:, :, None] * means[:, None, :]
-    scatter = found.second - cross - cross.transpose(0, 2, 1) + mass * means[:, :, None] * means[:, None, :]
+    scatter = (
+        found.second
+        - cross
+        - cross.transpose(0, 2, 1)
+        + mass * means[:, :, None] * means[:, None, :]
+    )
     factors = np.linalg.cholesky(covariances)
     by_factor = precisions @ (scatter - mass * covariances) @ precisions @ factors
     rows, columns = np.tril_indices(mixture.d if full else 1, -1)

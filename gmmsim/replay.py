@@ -21,12 +21,18 @@ def replay(root: Path, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
     if not rows:
         raise InputError(f"{root} has no trial {trial_id}. `gmmsim export {root}` lists their ids.")
     stored, runs = rows[0], store.runs()
-    experiment = load_experiment(runs[-1]["config"]["experiment"] if runs else store.layout.experiment)
+    experiment = load_experiment(
+        runs[-1]["config"]["experiment"] if runs else store.layout.experiment
+    )
     if reason := Layout.of(experiment).why_not_continuing(store.layout):
         raise InputError(f"{root} cannot be replayed by this code: {reason}.")
     cell = experiment.cell({name: stored[name] for name in store.layout.settings}, stored["seed"])
     with threadpool_limits(1):
-        row = Runner(experiment, tracebacks=True).run(Batch((Job(cell, [stored["trial"]]),))).to_pylist()[0]
+        row = (
+            Runner(experiment, tracebacks=True)
+            .run(Batch((Job(cell, [stored["trial"]]),)))
+            .to_pylist()[0]
+        )
     compared = (name for name in stored if name != "seconds")
     return row, {name: stored[name] for name in compared if not _agree(stored[name], row[name])}
 

@@ -74,7 +74,9 @@ class Results:
         if threshold is None and metric == success.get("metric"):
             threshold = success["threshold"]
         if threshold is None and metric in self.layout.scores:
-            raise InputError(f"the metric {metric} is not the study's own, so it needs a threshold.")
+            raise InputError(
+                f"the metric {metric} is not the study's own, so it needs a threshold."
+            )
         level = self.config.get("search", {}).get("level", 0.5) if level is None else level
         self.rule = checked_rule(self.layout, metric, threshold, level, "metric")
         self.table = self.store.read(["trial_id", "status", "seconds", metric, *columns])
@@ -132,7 +134,10 @@ class Results:
         for cell_id, rows in rows_by_cell(self.table):
             if cell_id in settings:
                 pooled[tuple(settings[cell_id].values())].append(rows)
-        points = [Point(dict(zip(names, key, strict=True)), np.concatenate(rows)) for key, rows in pooled.items()]
+        points = [
+            Point(dict(zip(names, key, strict=True)), np.concatenate(rows))
+            for key, rows in pooled.items()
+        ]
         order = sorted(names, key=lambda name: name == "n")
         return sorted(points, key=lambda point: [sort_key(point.values[name]) for name in order])
 

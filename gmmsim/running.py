@@ -66,7 +66,9 @@ def describe_plan(study: Study) -> str:
         values = list(dict.fromkeys(cell.values[name] for cell in cells))
         if len(values) > 1:
             shown = values if len(values) <= 12 else [*values[:6], "…", *values[-2:]]
-            lines.append(f"  {study.experiment.key(name)}: {', '.join(f'{v!s:.40}' for v in shown)}")
+            lines.append(
+                f"  {study.experiment.key(name)}: {', '.join(f'{v!s:.40}' for v in shown)}"
+            )
     lines.append(f"success: {study.rule}; back end: {study.backend.name}")
     if study.sweep.search:
         lines.append(
@@ -117,14 +119,20 @@ class _CurveSearch:
                     self.waiting.add(cell.id)
 
     def crashes(self) -> int:
-        return sum(self._collector.ledger.crashes(self._cells[n], t) for n, t in self._asked.items())
+        return sum(
+            self._collector.ledger.crashes(self._cells[n], t) for n, t in self._asked.items()
+        )
 
     def cost_to_come(self) -> float:
         asked = self._asked.total()
-        return self._latest_cost * max(_TYPICAL_SEARCH_TRIALS - asked, asked / 5) * bool(self.waiting)
+        return (
+            self._latest_cost * max(_TYPICAL_SEARCH_TRIALS - asked, asked / 5) * bool(self.waiting)
+        )
 
     def _counts(self) -> Counts:
-        scores = {n: self._collector.ledger.scores(self._cells[n], t) for n, t in self._asked.items()}
+        scores = {
+            n: self._collector.ledger.scores(self._cells[n], t) for n, t in self._asked.items()
+        }
         successes = self._study.rule.successes
         return Counts.of({n: (len(each), int(successes(each).sum())) for n, each in scores.items()})
 
@@ -156,7 +164,9 @@ def _search(study: Study, collector: Collector) -> int:
 def _predicted(study: Study, cell: Cell) -> float:
     experiment, rule = study.experiment, study.rule
     if experiment.predict is not None:
-        n = experiment.predict(*experiment.split(cell.values), rule.metric, rule.threshold, rule.level)
+        n = experiment.predict(
+            *experiment.split(cell.values), rule.metric, rule.threshold, rule.level
+        )
         if n is not None and n > 0:
             return float(n)
     return _START_WITHOUT_THEORY

@@ -111,7 +111,9 @@ def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:
     known, prefix = settings_of(cls), f"{section}." if section else ""
     for name in values:
         if name not in known:
-            raise InputError(f"{prefix}{name} is not a setting. {suggestion(str(name), known, prefix)}")
+            raise InputError(
+                f"{prefix}{name} is not a setting. {suggestion(str(name), known, prefix)}"
+            )
     for name, field in known.items():
         if field.default is MISSING and name not in values:
             raise InputError(f"{prefix}{name} needs a value.")

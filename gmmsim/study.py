@@ -60,7 +60,9 @@ class Study:
 
     def check_cells(self, memory: float | None) -> None:
         if self.sweep.search and len(self.sweep) > MAX_CURVES:
-            raise InputError(f"problem.n=auto has {len(self.sweep):,} curves; the limit is {MAX_CURVES:,}.")
+            raise InputError(
+                f"problem.n=auto has {len(self.sweep):,} curves; the limit is {MAX_CURVES:,}."
+            )
         if not self.sweep.search and (total := len(self.sweep) * self.trials) > MAX_TRIALS:
             raise InputError(
                 f"trials={self.trials:,} in each of {len(self.sweep):,} cells makes {total:,} "
@@ -73,10 +75,15 @@ class Study:
                 self._check_cell(cell, memory)
 
     def warnings(self) -> list[str]:
-        warn, cells = self.experiment.warn, itertools.islice(self.cells(), _CELLS_ASKED_FOR_WARNINGS)
+        warn, cells = (
+            self.experiment.warn,
+            itertools.islice(self.cells(), _CELLS_ASKED_FOR_WARNINGS),
+        )
         if warn is None:
             return []
-        return list(dict.fromkeys(m for cell in cells for m in warn(*self.experiment.split(cell.values))))
+        return list(
+            dict.fromkeys(m for cell in cells for m in warn(*self.experiment.split(cell.values)))
+        )
 
     def search_range(self, cell: Cell) -> tuple[int, int]:
         """The least and greatest n that the settings, the experiment and memory all allow."""
@@ -124,4 +131,6 @@ class Study:
         except OSError as error:
             raise InputError(f"out={self.out} cannot be written: {error.strerror}.") from None
         if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise InputError(f"out={self.out} cannot be written: {existing} is no writable directory.")
+            raise InputError(
+                f"out={self.out} cannot be written: {existing} is no writable directory."
+            )

@@ -39,7 +39,9 @@ class _StrictLoader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key.value, str):
                 if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"{key.value} is repeated", key.start_mark)
+                    raise yaml.MarkedYAMLError(
+                        None, None, f"{key.value} is repeated", key.start_mark
+                    )
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
 

@@ -14,7 +14,10 @@ QUICK_HEALTH_CHECKS = {
 
 directory, address = sys.argv[1:]
 ports = ("node_manager", "min_worker", "max_worker", "dashboard_agent_listen")
-options = {f"{name}_port": 0 for name in ports} | {"temp_dir": directory, "object_store_memory": 80 << 20}
+options = {f"{name}_port": 0 for name in ports} | {
+    "temp_dir": directory,
+    "object_store_memory": 80 << 20,
+}
 if address in ("head", "dashboard"):
     if address == "head":
         Node.start_api_server = lambda *_, **__: None
@@ -22,5 +25,7 @@ if address in ("head", "dashboard"):
     node = Node(RayParams(**options, _system_config=QUICK_HEALTH_CHECKS), head=True)
 else:
     node = Node(RayParams(**options, num_cpus=1, gcs_address=address), head=False)
-print(node.gcs_address, node.all_processes["raylet"][0].process.pid, node.webui_url or "-", flush=True)
+print(
+    node.gcs_address, node.all_processes["raylet"][0].process.pid, node.webui_url or "-", flush=True
+)
 sys.stdin.read()

@@ -22,8 +22,12 @@ def test_density_matches_scipy():
 def test_maximum_likelihood_matches_scikit_learn_and_the_truth(kind):
     rng = np.random.default_rng(1)
     x = FULL.sample(20_000, rng)
-    found = likelihood.maximise(likelihood.Points(x), likelihood.cluster_start(x, 2, rng), full=kind == "full")
-    peer = GaussianMixture(2, covariance_type=kind, tol=1e-12, reg_covar=0, max_iter=2000, random_state=0).fit(x)
+    found = likelihood.maximise(
+        likelihood.Points(x), likelihood.cluster_start(x, 2, rng), full=kind == "full"
+    )
+    peer = GaussianMixture(
+        2, covariance_type=kind, tol=1e-12, reg_covar=0, max_iter=2000, random_state=0
+    ).fit(x)
     assert found.log_likelihood == pytest.approx(peer.score(x) * len(x), abs=1e-4)
     if kind == "full":
         np.testing.assert_allclose(found.mixture.ordered().covariances, COVARIANCES, atol=0.15)
@@ -34,15 +38,24 @@ def test_score_is_the_gradient_of_the_log_likelihood():
     edges = np.array([-np.inf, -1, 0, 1, 2, np.inf])
     cases = [
         (likelihood.Points(FULL.sample(200, np.random.default_rng(2))), FULL, True),
-        (likelihood.Classes(edges[:-1], edges[1:], np.arange(5.0)), Mixture([0.4, 0.6], [0, 1], [1, 2]), False),
+        (
+            likelihood.Classes(edges[:-1], edges[1:], np.arange(5.0)),
+            Mixture([0.4, 0.6], [0, 1], [1, 2]),
+            False,
+        ),
     ]
     for data, mixture, full in cases:
         point, shape = likelihood.pack(mixture, full), mixture.means.shape
         ends = [
-            [data.expect(likelihood.unpack(point + h, shape, full)).log_likelihood for h in step * np.eye(len(point))]
+            [
+                data.expect(likelihood.unpack(point + h, shape, full)).log_likelihood
+                for h in step * np.eye(len(point))
+            ]
             for step in (1e-6, -1e-6)
         ]
-        np.testing.assert_allclose(likelihood.score(data, point, shape, full), np.subtract(*ends) / 2e-6, atol=1e-5)
+        np.testing.assert_allclose(
+            likelihood.score(data, point, shape, full), np.subtract(*ends) / 2e-6, atol=1e-5
+        )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -50,7 +63,9 @@ def test_a_file_is_known_by_its_content(encoding):
     text = "# é\r\nweights: [.25, 7.5e-1]\r\nmeans: [[0, 1e0], 2]\r\nstds: [1, [2, 3]]\r\n"
     Path("m.yaml").write_bytes(text.encode(encoding))
     canonical = mixture_file.canonical_text("m.yaml")
-    assert canonical == mixture_file.canonical_text(Mixture([0.25, 0.75], [[0, 1], [2, 2]], [[1, 1], [2, 3]]))
+    assert canonical == mixture_file.canonical_text(
+        Mixture([0.25, 0.75], [[0, 1], [2, 2]], [[1, 1], [2, 3]])
+    )
     assert mixture_file.canonical_text(canonical) == canonical
 
 

@@ -15,13 +15,19 @@ def installed(source):
     flags = ("--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", "site")
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, source], check=True)
     env = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
-    where = subprocess.check_output([sys.executable, "-c", "import gmmsim; print(gmmsim.__file__)"], env=env, text=True)
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import gmmsim; print(gmmsim.__file__)"], env=env, text=True
+    )
     assert Path(where.strip()).is_relative_to(Path("site").resolve())
     return env
 
 
 def test_a_copy_of_the_example_runs_on_ray_against_the_wheel():
-    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT], check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT],
+        check=True,
+        capture_output=True,
+    )
     env = installed(next(Path("dist").glob("*.whl")))
     shutil.copytree(ROOT / "examples/logistic", "mine")
     with driver("--config-dir", "mine", "study=logistic", "problem.d=4,16", env=env) as process:

@@ -25,11 +25,35 @@ ALLOWED = {
     "replay": [*BASE, "engine", "experiments"],
     "study": [*BASE, "analysis", "engine", "experiment", "sweep"],
     "running": [*BASE, "analysis", "engine", "experiment", "study"],
-    "report": [*BASE, "analysis", "engine", "experiment", "experiments", "fitting", "mixture", "results"],
-    "config": [*BASE, "analysis", "engine", "experiment", "experiments", "report", "results", "study", "sweep"],
+    "report": [
+        *BASE,
+        "analysis",
+        "engine",
+        "experiment",
+        "experiments",
+        "fitting",
+        "mixture",
+        "results",
+    ],
+    "config": [
+        *BASE,
+        "analysis",
+        "engine",
+        "experiment",
+        "experiments",
+        "report",
+        "results",
+        "study",
+        "sweep",
+    ],
 }
 FRONT = ("api", "cli", "__init__", "__main__")
-ONLY_IN = {"ray": ("engine/ray_", "cli/submit"), "hydra": ("config/",), "omegaconf": ("config/",), "matplotlib": ("report/",)}
+ONLY_IN = {
+    "ray": ("engine/ray_", "cli/submit"),
+    "hydra": ("config/",),
+    "omegaconf": ("config/",),
+    "matplotlib": ("report/",),
+}
 
 
 def imports():
@@ -38,7 +62,10 @@ def imports():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
-                    yield path.relative_to(ROOT / "gmmsim").with_suffix(""), (prefix + alias.name).split(".")
+                    yield (
+                        path.relative_to(ROOT / "gmmsim").with_suffix(""),
+                        (prefix + alias.name).split("."),
+                    )
 
 
 def test_imports_run_one_way():
@@ -51,7 +78,11 @@ def test_imports_run_one_way():
 
 
 def test_the_manual_names_every_study_setting_and_metric():
-    manual = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "docs/studies.md").read_text()))))
+    manual = set(
+        re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "docs/studies.md").read_text())))
+    )
     experiments = [load_experiment(name) for name in BUILT_IN]
-    assert {name for each in experiments for name in (*each.settings, *each.metrics)} - manual == set()
+    assert {
+        name for each in experiments for name in (*each.settings, *each.metrics)
+    } - manual == set()
     assert set(study_files()) - manual == set()

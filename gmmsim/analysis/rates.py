@@ -68,7 +68,9 @@ def z_score(successes: Array, trials: Array, rate: Array | float) -> Array:
     """The signed root of the likelihood ratio against `rate`."""
     observed = successes / trials
     rate = np.clip(rate, 1e-12, 1 - 1e-12)
-    ratio = xlogy(successes, observed / rate) + xlogy(trials - successes, (1 - observed) / (1 - rate))
+    ratio = xlogy(successes, observed / rate) + xlogy(
+        trials - successes, (1 - observed) / (1 - rate)
+    )
     return np.sign(observed - rate) * np.sqrt(2 * np.maximum(ratio, 0))
 
 

@@ -113,7 +113,9 @@ class Search:
         logits = _OFFSET * min(1, (_FEWEST * self._opening / boundary.trials) ** 0.3)
         offset = min(max(logits / max(boundary.slope, 1e-9), width / 8), math.log(4))
         # On a lattice, so that later searches reuse these cells.
-        spacing = math.log(2) / 2 ** math.ceil(math.log2(1.5 * math.log(2) / self.settings.precision))
+        spacing = math.log(2) / 2 ** math.ceil(
+            math.log2(1.5 * math.log(2) / self.settings.precision)
+        )
         offset = max(offset, spacing / 2)
         share = min(0.35, (self._shortfall(boundary) ** 2 - 1) / 2)
         each = math.ceil(max(self._opening, counts.trials.sum() * max(share, 0.04) / 2))

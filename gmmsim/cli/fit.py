@@ -31,7 +31,9 @@ def fit(arguments: Namespace) -> None:
     found = fit_sample(sample, arguments.method, arguments.components, covariance)
     written = {}
     if saved:
-        mixture_file.save(Mixture(found.mixture.weights, found.mixture.means, found.mixture.stds), saved)
+        mixture_file.save(
+            Mixture(found.mixture.weights, found.mixture.means, found.mixture.stds), saved
+        )
         written["mixture_file"] = str(saved)
     if plot:
         from gmmsim.report.fit_figure import draw_fit
@@ -39,7 +41,9 @@ def fit(arguments: Namespace) -> None:
         draw_fit(sample, found, plot)
         written["figure"] = str(plot)
     if arguments.json:
-        content = {each.name: getattr(found, each.name) for each in fields(found) if each.name != "mixture"}
+        content = {
+            each.name: getattr(found, each.name) for each in fields(found) if each.name != "mixture"
+        }
         several = {"covariances": found.mixture.covariances.tolist()} if found.mixture.d > 1 else {}
         print_json(content | several | written)
         return
@@ -47,7 +51,10 @@ def fit(arguments: Namespace) -> None:
     print(f"\nlog-likelihood {found.log_likelihood:.3f}")
     if found.candidates:
         print(f"\n{_candidates(found).as_text()}\n")
-    for line in (*found.notes, *(f"{name.replace('_', ' ')}: {path}" for name, path in written.items())):
+    for line in (
+        *found.notes,
+        *(f"{name.replace('_', ' ')}: {path}" for name, path in written.items()),
+    ):
         print(line)
 
 
@@ -57,15 +64,23 @@ def _check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], sourc
     if path.suffix.lower() not in suffixes or path.resolve() == source.resolve():
         raise InputError(f"{flag} needs a new file ending in {' or '.join(suffixes)}, got {path}.")
     if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"{flag} {path} cannot be written: it is not a file in an existing directory.")
+        raise InputError(
+            f"{flag} {path} cannot be written: it is not a file in an existing directory."
+        )
 
 
 def _components(found: Fit) -> Table:
     mixture, rows = found.mixture, []
 
     def cells(name: str, at: tuple[int, ...], value: float, scale: float) -> list[str]:
-        limits: Any = found.intervals and np.reshape(found.intervals[name], (len(mixture.weights), -1, 2))[at]
-        ends = "–" if found.intervals is None else f"[{_number(limits[0], scale)}, {_number(limits[1], scale)}]"
+        limits: Any = (
+            found.intervals and np.reshape(found.intervals[name], (len(mixture.weights), -1, 2))[at]
+        )
+        ends = (
+            "–"
+            if found.intervals is None
+            else f"[{_number(limits[0], scale)}, {_number(limits[1], scale)}]"
+        )
         return [_number(value, scale), ends]
 
     for component, column in np.ndindex(mixture.means.shape):
@@ -73,9 +88,29 @@ def _components(found: Fit) -> Table:
         weight = cells("weights", (component, 0), mixture.weights[component], 0.5)
         first = [str(component + 1), *weight] if column == 0 else [""] * 3
         name = [found.columns[column]] if mixture.d > 1 else []
-        rows.append([*first, *name, *cells("means", at, mixture.means[at], scale), *cells("stds", at, mixture.stds[at], scale)])
-    header = ["", "weight", "95% interval", *["column"] * (mixture.d > 1), "mean", "95% interval", "std", "95% interval"]
-    return Table(f"{', '.join(found.columns)}: {found.n:,} observations, fitted by {found.method}", header, rows)
+        rows.append(
+            [
+                *first,
+                *name,
+                *cells("means", at, mixture.means[at], scale),
+                *cells("stds", at, mixture.stds[at], scale),
+            ]
+        )
+    header = [
+        "",
+        "weight",
+        "95% interval",
+        *["column"] * (mixture.d > 1),
+        "mean",
+        "95% interval",
+        "std",
+        "95% interval",
+    ]
+    return Table(
+        f"{', '.join(found.columns)}: {found.n:,} observations, fitted by {found.method}",
+        header,
+        rows,
+    )
 
 
 def _candidates(found: Fit) -> Table:
@@ -89,10 +124,14 @@ def _candidates(found: Fit) -> Table:
         for each in found.candidates
     ]
     header = ["weight 1", "mean 1", "mean 2", "std 1", "std 2", "sixth moment − data's"]
-    return Table("Every mixture with the same five moments; the sixth picks the first", header, rows)
+    return Table(
+        "Every mixture with the same five moments; the sixth picks the first", header, rows
+    )
 
 
 def _number(value: float, scale: float) -> str:
     """To the fourth digit of `scale`."""
     decimals = 3 - math.floor(math.log10(scale))
-    return f"{value:.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.8g}"
+    return (
+        f"{value:.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.8g}"
+    )

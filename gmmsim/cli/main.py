@@ -10,7 +10,13 @@ from collections.abc import Sequence
 from gmmsim.cli.parser import parse
 from gmmsim.errors import InputError, RunError
 
-_MODULES = {"run": "study", "studies": "study", "settings": "study", "fit": "fit", "submit": "submit"}
+_MODULES = {
+    "run": "study",
+    "studies": "study",
+    "settings": "study",
+    "fit": "fit",
+    "submit": "submit",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

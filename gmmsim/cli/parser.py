@@ -44,7 +44,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The arguments, with `command` set; it is `run` for a bare list of overrides."""
     first = argv[0] if argv else "-"
     if first not in COMMANDS and not first.startswith(("-", "~")) and "=" not in first:
-        raise InputError(f"{first} is neither a command nor KEY=VALUE. {suggestion(first, COMMANDS)}")
+        raise InputError(
+            f"{first} is neither a command nor KEY=VALUE. {suggestion(first, COMMANDS)}"
+        )
     command = first if first in COMMANDS else "run"
     parser = _run_parser() if command == "run" else _command_parser(command)
     arguments = parser.parse_intermixed_args(argv[command != "run" :])
@@ -63,10 +65,16 @@ def _run_parser() -> argparse.ArgumentParser:
     )
     _add_study(parser)
     parser.add_argument("--version", action="version", version=f"gmmsim {__version__}")
-    parser.add_argument("--dry-run", action="store_true", help="check and count the trials; run none")
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print the composed config; run nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check and count the trials; run none"
+    )
+    parser.add_argument(
+        "-c", "--cfg", choices=["job"], help="print the composed config; run nothing"
+    )
     parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
-    parser.add_argument("-m", "--multirun", action="store_true", help="run study=a,b or seed=0,1 in turn")
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="run study=a,b or seed=0,1 in turn"
+    )
     return parser
 
 
@@ -90,7 +98,11 @@ def _command_parser(command: str) -> argparse.ArgumentParser:
         add("--of", metavar="METRIC", help="use this metric's median in place of n*")
         add("--reference", metavar="VALUE", help="the ratios' base (default: the first value)")
     elif command == "export":
-        add("--what", choices=["trials", "boundaries"], help="default: trials, or boundaries for LaTeX")
+        add(
+            "--what",
+            choices=["trials", "boundaries"],
+            help="default: trials, or boundaries for LaTeX",
+        )
         add("--format", choices=["csv", "latex"], help="default: csv, or latex for a .tex file")
         add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     elif command == "replay":
@@ -99,29 +111,58 @@ def _command_parser(command: str) -> argparse.ArgumentParser:
         _add_fit(parser)
     elif command == "submit":
         _add_study(parser)
-        add("--address", default="http://127.0.0.1:8265", help="the dashboard (default: %(default)s)")
+        add(
+            "--address",
+            default="http://127.0.0.1:8265",
+            help="the dashboard (default: %(default)s)",
+        )
         add("--no-wait", action="store_true", help="return once the job is submitted")
     return parser
 
 
 def _add_study(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as study=mu trials=40")
-    parser.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="your studies, in DIR/study/")
+    parser.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="such as study=mu trials=40"
+    )
+    parser.add_argument(
+        "--config-dir", "-cd", type=Path, metavar="DIR", help="your studies, in DIR/study/"
+    )
 
 
 def _add_fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="CSV, TSV, space-separated text or Parquet")
-    add("--column", action="append", metavar="C", help="a name, or a number from 1; may be repeated")
+    add(
+        "--column", action="append", metavar="C", help="a name, or a number from 1; may be repeated"
+    )
     add("--counts", metavar="C", help="the column that says how often each value occurs")
-    add("--classes", choices=["midpoints", "upper", "lower", "values"], help="what a table's values are")
+    add(
+        "--classes",
+        choices=["midpoints", "upper", "lower", "values"],
+        help="what a table's values are",
+    )
     add("--ends", choices=["open", "closed"], help="whether the outer classes are unbounded")
-    add("--no-sheppard", action="store_true", help="leave a table's moments uncorrected for grouping")
+    add(
+        "--no-sheppard",
+        action="store_true",
+        help="leave a table's moments uncorrected for grouping",
+    )
     add("--method", choices=["mle", "moments", "pearson"], default="mle")
     add("--components", type=int, default=2, help="how many (default: 2; others need mle)")
-    add("--covariance", choices=["full", "diagonal"], help="default: full; diagonal with --save-mixture")
+    add(
+        "--covariance",
+        choices=["full", "diagonal"],
+        help="default: full; diagonal with --save-mixture",
+    )
     add("--delimiter", help="between columns, where the file leaves doubt: , ; | tab space none")
     add("--decimal", choices=[".", ","], help="the decimal mark, where the file leaves doubt")
     add("--missing", action="append", metavar="TEXT", help="another way to write NA, such as -999")
-    add("--plot", nargs="?", const=Path("fit.png"), type=Path, metavar="FILE", help="default: fit.png")
+    add(
+        "--plot",
+        nargs="?",
+        const=Path("fit.png"),
+        type=Path,
+        metavar="FILE",
+        help="default: fit.png",
+    )
     add("--save-mixture", type=Path, metavar="FILE.yaml", help="for use as problem.mixture")

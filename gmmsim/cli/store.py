@@ -37,7 +37,9 @@ def status(arguments: Namespace) -> None:
         print_json(summary)
         return
     print(f"{arguments.store}: study {summary['study']}, the {summary['experiment']} experiment")
-    print(f"{summary['trials']:,} trials in {summary['cells']:,} cells: {summary['ok']:,} ok, {crashed:,} crashed")
+    print(
+        f"{summary['trials']:,} trials in {summary['cells']:,} cells: {summary['ok']:,} ok, {crashed:,} crashed"
+    )
     print(f"varying besides n: {', '.join(results.varying) or 'nothing'}")
     print("a run is adding trials now" if running else "no run is going")
     for table in (run_table(results.runs), crash_table(results.store)):
@@ -56,7 +58,9 @@ def boundary(arguments: Namespace) -> None:
 def scaling(arguments: Namespace) -> None:
     metric, layout = arguments.of, store.Store(arguments.store).layout
     if metric is not None and metric not in layout.scores:
-        raise InputError(f"--of {metric} is not a numeric metric. Choose from: {', '.join(layout.scores)}.")
+        raise InputError(
+            f"--of {metric} is not a numeric metric. Choose from: {', '.join(layout.scores)}."
+        )
     results = _scored(arguments, [metric] if metric else [])
     axis = arguments.axis.rpartition(".")[2]
     laws = scaling_laws(results, axis, of=metric, reference=arguments.reference)
@@ -80,7 +84,9 @@ def report(arguments: Namespace) -> None:
 
 def export(arguments: Namespace) -> None:
     output = arguments.output
-    latex = arguments.format == "latex" or (not arguments.format and output and output.suffix == ".tex")
+    latex = arguments.format == "latex" or (
+        not arguments.format and output and output.suffix == ".tex"
+    )
     if latex and arguments.what == "trials":
         raise InputError("LaTeX is for --what boundaries; trials are exported as CSV.")
     if latex or arguments.what == "boundaries":
@@ -92,7 +98,9 @@ def export(arguments: Namespace) -> None:
         header = trials.column_names
         rows = (row for batch in trials.to_batches(4096) for row in batch.to_pylist())
     try:
-        opened = output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout)
+        opened = (
+            output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout)
+        )
     except OSError as error:
         raise InputError(f"--output {output} cannot be written: {error.strerror}.") from None
     with opened as file:
@@ -112,7 +120,11 @@ def replay(arguments: Namespace) -> int:
         for name, value in row.items():
             stored = f"   but stored: {differing[name]!s:.100}" if name in differing else ""
             print(f"{name:<20}{value!s:.100}{stored}")
-        print(f"\nThe replay differs in {', '.join(differing)}." if differing else "\nThe replay matches the stored row.")
+        print(
+            f"\nThe replay differs in {', '.join(differing)}."
+            if differing
+            else "\nThe replay matches the stored row."
+        )
     return int(bool(differing) or row["status"] != "ok")
 
 
@@ -137,7 +149,11 @@ def _finite(value: Any) -> Any:
 
 
 def _scored(arguments: Namespace, columns: Iterable[str] = ()) -> Results:
-    results = Results(arguments.store, arguments.metric, arguments.threshold, arguments.level, columns=columns)
+    results = Results(
+        arguments.store, arguments.metric, arguments.threshold, arguments.level, columns=columns
+    )
     if unscored := int((~results.scored & ~results.crashed).sum()):
-        log.warning("%s trials have a null %s and are left out.", f"{unscored:,}", results.rule.metric)
+        log.warning(
+            "%s trials have a null %s and are left out.", f"{unscored:,}", results.rule.metric
+        )
     return results

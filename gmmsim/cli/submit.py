@@ -45,7 +45,10 @@ def submit(arguments: Namespace) -> int:
         except Exception as error:
             raise RunError(f"the cluster did not take the job: {_first_line(error)}") from None
     control = f"--address {shlex.quote(arguments.address)} {job_id}"
-    print(f"Submitted {job_id}.\n  follow: ray job logs --follow {control}\n  stop:   ray job stop {control}", file=sys.stderr)
+    print(
+        f"Submitted {job_id}.\n  follow: ray job logs --follow {control}\n  stop:   ray job stop {control}",
+        file=sys.stderr,
+    )
     status = 0 if arguments.no_wait else _follow(client, job_id)
     if status != 2:
         out, here = shlex.quote(f"{study.out}/"), shlex.quote(f"results/{study.out.name}/")
@@ -58,7 +61,9 @@ def submit(arguments: Namespace) -> int:
 
 def _connect(address: str) -> Any:
     if not address.startswith(("http://", "https://")):
-        raise InputError(f"--address must be the dashboard's URL, such as http://127.0.0.1:8265; got {address}.")
+        raise InputError(
+            f"--address must be the dashboard's URL, such as http://127.0.0.1:8265; got {address}."
+        )
     # Ray would let these override the address that was asked for.
     for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
         os.environ.pop(name, None)
@@ -104,9 +109,20 @@ def _stage(study: Study, directory: Path) -> list[str]:
             shutil.copy(sibling, directory / "job")
         config["experiment"] = f"job/{Path(target).name}" + (f":{name}" if name else "")
     name = f"{study.name}_job"
-    (directory / "job" / "study" / f"{name}.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    (directory / "job" / "study" / f"{name}.yaml").write_text(
+        yaml.safe_dump(config, sort_keys=False)
+    )
     submitted = shlex.join(study.command)
-    return ["env", f"GMMSIM_COMMAND={submitted}", "python", "-m", "gmmsim", "--config-dir", "job", f"study={name}"]
+    return [
+        "env",
+        f"GMMSIM_COMMAND={submitted}",
+        "python",
+        "-m",
+        "gmmsim",
+        "--config-dir",
+        "job",
+        f"study={name}",
+    ]
 
 
 def _follow(client: Any, job_id: str) -> int:
@@ -122,10 +138,14 @@ def _follow(client: Any, job_id: str) -> int:
         print("\nNo longer following; the job runs on.", file=sys.stderr)
         raise
     except Exception as error:
-        raise RunError(f"lost touch with job {job_id}, which may still be running: {_first_line(error)}") from None
+        raise RunError(
+            f"lost touch with job {job_id}, which may still be running: {_first_line(error)}"
+        ) from None
     if info.status == "SUCCEEDED":
         return 0
-    print(f"error: job {job_id} ended as {info.status}: {_first_line(info.message)}", file=sys.stderr)
+    print(
+        f"error: job {job_id} ended as {info.status}: {_first_line(info.message)}", file=sys.stderr
+    )
     return 2 if info.driver_exit_code == 2 else 1
 
 

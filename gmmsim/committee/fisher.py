@@ -84,6 +84,8 @@ def _standard_nodes(mean: Array, factor: Array, nodes: int, width: float) -> tup
         centre = mean[i] + factor[:i, i] @ e
         std = max(abs(factor[i, i]), 1e-9 * (1 + np.abs(centre).max()))
         standard, weights = sinh_rule(centre, std, nodes, reach=reach, width=width)
-        e = np.vstack([np.repeat(e, nodes, axis=1), np.copysign(1, factor[i, i]) * standard.ravel()])
+        e = np.vstack(
+            [np.repeat(e, nodes, axis=1), np.copysign(1, factor[i, i]) * standard.ravel()]
+        )
         mass = (mass[:, None] * weights).ravel()
     return e, mass

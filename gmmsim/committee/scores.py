@@ -89,9 +89,9 @@ class PopulationMoments:
 
     def __init__(self, teacher: Array, mixture: Mixture, activation: Activation) -> None:
         self.mixture, self.n, self._teacher = mixture, float("inf"), teacher
-        first, second, self._third = component_derivative_means(
-            activation, mixture, teacher
-        ) / len(teacher)
+        first, second, self._third = component_derivative_means(activation, mixture, teacher) / len(
+            teacher
+        )
         self.first = first @ teacher
         self.second = np.einsum("li,ia,ib->lab", second, teacher, teacher)
 

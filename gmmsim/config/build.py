@@ -42,7 +42,9 @@ class _Top:
 def build_study(composed: Composed, command: Sequence[str]) -> Study:
     config = composed.config
     experiment, source = _experiment(config["experiment"], composed.directory)
-    plain = {key: value for key, value in config.items() if key not in ("experiment", "description")}
+    plain = {
+        key: value for key, value in config.items() if key not in ("experiment", "description")
+    }
     resolved = _resolved(plain, ["study", "out", "trials", "seed", "retry_errors"])
     top = build(_Top, resolved, "")
     if not top.out:
@@ -56,7 +58,9 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
         name=top.study,
         experiment=experiment,
         sweep=_sweep(plain, experiment, composed),
-        rule=checked_rule(layout, success.metric, success.threshold, search.level, "success.metric"),
+        rule=checked_rule(
+            layout, success.metric, success.threshold, search.level, "success.metric"
+        ),
         search=search,
         trials=top.trials,
         seed=top.seed,
@@ -129,12 +133,16 @@ def _follower(
         known = {n: v for n, v in (defaults | values).items() if isinstance(v, Value)}
         tree: dict[str, Any] = {key: config[key] for key in ("seed", "trials", "study")}
         for section in SWEPT_SECTIONS:
-            names = [name for name in experiment.settings if experiment.key(name).startswith(section)]
+            names = [
+                name for name in experiment.settings if experiment.key(name).startswith(section)
+            ]
             tree[section] = {n: known[n] for n in names if n in known and not (search and n == "n")}
             tree[section] |= {name: config[section][name] for name in names if name in links}
         linked = _resolved(tree, [experiment.key(name) for name in links])
         return values | {
-            name: experiment.settings[name].coerce(linked[experiment.key(name)], experiment.key(name))
+            name: experiment.settings[name].coerce(
+                linked[experiment.key(name)], experiment.key(name)
+            )
             for name in links
         }
 

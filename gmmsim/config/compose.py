@@ -56,7 +56,10 @@ def jobs(overrides: Overrides, *, multirun: bool) -> list[Overrides]:
     """Settings are axes of one job. Several values for any other key make a job each."""
     choices = []
     for key, value in overrides:
-        several = isinstance(value, list) and key.partition(".")[0] not in (*SWEPT_SECTIONS, "plots")
+        several = isinstance(value, list) and key.partition(".")[0] not in (
+            *SWEPT_SECTIONS,
+            "plots",
+        )
         if several and not multirun:
             raise InputError(
                 f"{key} takes one value; only problem.* and method.* can be axes. "
@@ -163,7 +166,9 @@ def _override(config: dict[str, Any], key: str, value: Any) -> None:
     if section not in config:
         nested = [f"{s}.{n}" for s, part in config.items() if isinstance(part, dict) for n in part]
         same = [each for each in nested if each.endswith(f".{key}")]
-        raise InputError(f"{key} is not a setting. {suggestion(same[0] if same else key, [*config, *nested])}")
+        raise InputError(
+            f"{key} is not a setting. {suggestion(same[0] if same else key, [*config, *nested])}"
+        )
     if not isinstance(config[section], dict):
         if name or value is _DELETE:
             raise InputError(f"{key} cannot be set or removed; give {section} a value.")

@@ -40,9 +40,12 @@ class Backlog:
             index = turn * len(jobs) // count
             job = jobs[index]
             if len(job.trials):
-                ids.add(job.cell.trial_id(job.trials[0]))
-                self._alone.append(replace(job, trials=job.trials[:1]))
-                jobs[index] = replace(job, trials=job.trials[1:])
+                # Not the first of each cell, since trials of one number share their randomness.
+                at = min(turn % 2, len(job.trials) - 1)
+                ids.add(job.cell.trial_id(job.trials[at]))
+                self._alone.append(replace(job, trials=job.trials[at : at + 1]))
+                self.add(replace(job, trials=job.trials[:at]))
+                jobs[index] = replace(job, trials=job.trials[at + 1 :])
         for job in reversed(jobs):
             self.add(job)
         return ids

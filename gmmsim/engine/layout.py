@@ -83,7 +83,9 @@ class Layout:
                 arrays.append(table[name])
             else:
                 default = next(iter(self.by_name[name].default), None)
-                arrays.append(pa.repeat(pa.scalar(default, self.schema.field(name).type), len(table)))
+                arrays.append(
+                    pa.repeat(pa.scalar(default, self.schema.field(name).type), len(table))
+                )
         return pa.table(arrays, schema=pa.schema([self.schema.field(name) for name in names]))
 
     def why_not_continuing(self, stored: "Layout") -> str | None:

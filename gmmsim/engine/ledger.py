@@ -52,7 +52,9 @@ class Ledger:
         for cell_id, rows in rows_by_cell(table):
             known, needed = self._entries.get(cell_id, new[:0]), numbers[rows].max() + 1
             if len(known) < needed:
-                known = np.concatenate([known, np.zeros(max(needed, 2 * len(known)) - len(known), _ENTRY)])
+                known = np.concatenate(
+                    [known, np.zeros(max(needed, 2 * len(known)) - len(known), _ENTRY)]
+                )
             known[numbers[rows]] = new[rows]
             self._entries[cell_id] = known
 

@@ -50,7 +50,9 @@ class Progress:
 
     def refresh(self) -> None:
         if self._bar is not None:
-            self._bar.update(self._bar.task_ids[0], completed=self._share(), description=self._line())
+            self._bar.update(
+                self._bar.task_ids[0], completed=self._share(), description=self._line()
+            )
         elif not self._quiet and time.monotonic() - self._printed > _SECONDS_BETWEEN_LINES:
             self._printed = time.monotonic()
             print(self._line(), file=sys.stderr, flush=True)

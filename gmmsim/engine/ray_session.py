@@ -72,7 +72,9 @@ def is_loopback(host: str) -> bool:
 @contextmanager
 def _embedded(workers: int) -> Iterator[None]:
     root = tempfile.gettempdir()
-    scratch = tempfile.mkdtemp(prefix="gm-", dir=root if len(root) <= _LONGEST_TEMP_ROOT else "/tmp")
+    scratch = tempfile.mkdtemp(
+        prefix="gm-", dir=root if len(root) <= _LONGEST_TEMP_ROOT else "/tmp"
+    )
     driver = psutil.Process()
     earlier = set(driver.children(recursive=True))
     paths = os.pathsep.join([*map(os.path.abspath, sys.path), str(machine.PACKAGE.parent)])

@@ -64,7 +64,9 @@ class Store:
             try:
                 records.append(json.loads(path.read_text(encoding="utf-8")))
             except ValueError as error:
-                raise InputError(f"{path} is damaged ({error}). Removing it loses no trial.") from None
+                raise InputError(
+                    f"{path} is damaged ({error}). Removing it loses no trial."
+                ) from None
         return records
 
     def is_being_written(self) -> bool:

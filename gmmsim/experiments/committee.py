@@ -61,7 +61,9 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
             rate=solution.rate(),
             trace_iterations=list(solution.trace) or None,
             trace_error=[network.relative_error(w, teacher) for w in traced] or None,
-            trace_distance=[float(np.linalg.norm(w - fitted) / np.linalg.norm(fitted)) for w in traced]
+            trace_distance=[
+                float(np.linalg.norm(w - fitted) / np.linalg.norm(fitted)) for w in traced
+            ]
             or None,
             **(_theory(instance, step) if method.theory else {}),
         )
@@ -104,7 +106,12 @@ def _tensor_starts(
 
 
 def _solve(
-    risk: Risk, starts: Array, step: float | None, method: Method, instance: Instance, streams: Streams
+    risk: Risk,
+    starts: Array,
+    step: float | None,
+    method: Method,
+    instance: Instance,
+    streams: Streams,
 ) -> Solution:
     if step is None:
         from gmmsim.committee.newton import newton
@@ -138,7 +145,9 @@ def _theory(instance: Instance, step: float | None) -> dict[str, Any]:
 
 def _typical_teachers(problem: Problem, count: int) -> list[Array]:
     rng = np.random.default_rng(0)
-    return [network.draw_teacher(problem.k, problem.d, problem.teacher_norm, rng) for _ in range(count)]
+    return [
+        network.draw_teacher(problem.k, problem.d, problem.teacher_norm, rng) for _ in range(count)
+    ]
 
 
 def predict(problem: Problem, method: Method, metric: str, threshold: float, level: float) -> Any:
@@ -153,7 +162,9 @@ def predict(problem: Problem, method: Method, metric: str, threshold: float, lev
 @lru_cache(maxsize=1024)
 def _error_quantile(problem: Problem, level: float) -> float:
     # Teachers grow alike with d, so fewer are needed where each costs more.
-    teachers = _typical_teachers(problem, max(24, 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5)))
+    teachers = _typical_teachers(
+        problem, max(24, 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5))
+    )
     rng = np.random.default_rng(1)
     return fisher.scaled_error_quantile(teachers, problem.inputs(), problem.phi, level, rng)
 
@@ -196,13 +207,17 @@ def cost(problem: Problem, method: Method) -> float:
     passes = min(method.iterations, 300) if method.solver == "gd" else min(method.iterations, 60)
     if method.solver == "gd" and (method.noise or not method.fast_forward):
         passes = method.iterations
-    return float((problem.n + 1000) * problem.k * (problem.d + 12) * (30 + passes * method.restarts))
+    return float(
+        (problem.n + 1000) * problem.k * (problem.d + 12) * (30 + passes * method.restarts)
+    )
 
 
 def memory(problem: Problem, method: Method) -> float:
     copies = 3 if method.scores == "em" else 2
     components = max(len(problem.inputs().weights), method.components)
-    per_sample = copies * problem.d + 2 + (4 * components if method.init.startswith("tensor") else 0)
+    per_sample = (
+        copies * problem.d + 2 + (4 * components if method.init.startswith("tensor") else 0)
+    )
     return 8.0 * (problem.n * per_sample + 5 * method.restarts * (problem.k * problem.d) ** 2)
 
 

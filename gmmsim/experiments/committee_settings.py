@@ -101,7 +101,9 @@ class Metrics:
         label="distance to last iterate", help="Relative distance to the last iterate"
     )
     predicted_error: float | None = setting(None, label="Fisher", help="√(tr H⁻¹/n)/‖W*‖")
-    predicted_rate: float | None = setting(None, label="Fisher", help="1 − v from the Fisher matrix")
+    predicted_rate: float | None = setting(
+        None, label="Fisher", help="1 − v from the Fisher matrix"
+    )
     gamma: float | None = setting(None, label="Γ", help="The paper's Γ")
     rate_bound: float | None = setting(None, label="paper's bound", help="step × 4Γσmax²/K²")
 

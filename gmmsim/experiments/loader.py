@@ -63,7 +63,9 @@ def _load_user_module(target: str) -> types.ModuleType:
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and error.name == target:
             hint = suggestion(target, BUILT_IN)
-            raise InputError(f"experiment {target} is neither built in nor a module. {hint}") from None
+            raise InputError(
+                f"experiment {target} is neither built in nor a module. {hint}"
+            ) from None
         raise InputError(f"loading {target} raised {type(error).__name__}: {error}") from error
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
@@ -83,5 +85,7 @@ def _run_file(path: Path) -> list[types.ModuleType]:
     finally:
         sys.path.remove(str(path.parent))
     imported = [sys.modules[name] for name in set(sys.modules) - known]
-    beside = [m for m in imported if Path(getattr(m, "__file__", None) or "/").parent == path.parent]
+    beside = [
+        m for m in imported if Path(getattr(m, "__file__", None) or "/").parent == path.parent
+    ]
     return [module, *beside]

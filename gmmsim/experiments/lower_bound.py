@@ -22,13 +22,17 @@ _SMALLEST_ASYMPTOTIC_N = 10**4
 @dataclass(frozen=True)
 class Problem:
     n: int = setting(100_000, minimum=1, label="samples n", help="Samples")
-    sigma: float = setting(1, minimum=0, maximum=1e6, label="noise σ", help="Std of the added noise")
+    sigma: float = setting(
+        1, minimum=0, maximum=1e6, label="noise σ", help="Std of the added noise"
+    )
     weight1: float = setting(0.5, above=0, below=1, label="weight p₁", help="First weight")
     mu1: float = setting(-1, label="mean μ₁", help="First mean")
     mu2: float = setting(1, label="mean μ₂", help="Second mean")
     variance1: float = setting(1, above=0, label="variance v₁", help="First variance")
     variance2: float = setting(2, above=0, label="variance v₂", help="Second variance")
-    sampler: Literal["direct", "binned", "asymptotic"] = setting("direct", help="How the ratio is drawn")
+    sampler: Literal["direct", "binned", "asymptotic"] = setting(
+        "direct", help="How the ratio is drawn"
+    )
 
     def pair(self) -> NoisyPair:
         return _pair(self.sigma, self.weight1, self.mu1, self.mu2, self.variance1, self.variance2)
@@ -50,7 +54,9 @@ class Metrics:
     wrong: bool = setting(help="Whether the test chose the other mixture")
     log_ratio: float = setting(help="Log-likelihood of the true mixture over the other")
     source: str = setting(help="given or matched: which mixture the sample came from")
-    squared_hellinger: float = setting(label="squared Hellinger distance H²", help="Between the two")
+    squared_hellinger: float = setting(
+        label="squared Hellinger distance H²", help="Between the two"
+    )
     total_variation: float = setting(label="total variation distance", help="Between the two")
 
 
@@ -66,7 +72,9 @@ def draw(problem: Problem, streams: Streams) -> Instance:
     pair, rng, n = problem.pair(), streams.rng("sample"), problem.n
     source = int(rng.integers(2))
     if problem.sampler == "direct":
-        chunks = (pair.noisy[source].sample(min(_CHUNK, n - at), rng)[:, 0] for at in range(0, n, _CHUNK))
+        chunks = (
+            pair.noisy[source].sample(min(_CHUNK, n - at), rng)[:, 0] for at in range(0, n, _CHUNK)
+        )
         return Instance(pair, source, sum(float(pair.log_ratio(z).sum()) for z in chunks))
     ratios = pair.log_ratio(pair.grid)
     masses: Array = np.exp(pair.noisy[source].log_density(pair.grid))
@@ -75,7 +83,9 @@ def draw(problem: Problem, streams: Streams) -> Instance:
         return Instance(pair, source, float(multinomial(n, masses, rng) @ ratios))
     # E log r = −E(r − 1 − log r) under the first mixture, a sum with no cancellation.
     against = ratios if source == 0 else -ratios
-    gaps = np.where(np.abs(against) < 1e-5, against**2 / 2 + against**3 / 6, np.expm1(against) - against)
+    gaps = np.where(
+        np.abs(against) < 1e-5, against**2 / 2 + against**3 / 6, np.expm1(against) - against
+    )
     mean = float(masses @ gaps) * (1 if source else -1)
     return Instance(pair, source, rng.normal(n * mean, np.sqrt(n * (masses @ ratios**2 - mean**2))))
 
@@ -91,7 +101,9 @@ def measure(instance: Instance, _method: Method, _streams: Streams) -> Metrics:
     )
 
 
-def predict(problem: Problem, _method: Method, metric: str, threshold: float, level: float) -> float | None:
+def predict(
+    problem: Problem, _method: Method, metric: str, threshold: float, level: float
+) -> float | None:
     """The log ratio is about N(4nH², 8nH²), so the test is right with probability Φ(√(2nH²))."""
     if metric != "wrong" or not 0 <= threshold < 1 or level <= 0.5:
         return None

@@ -30,14 +30,24 @@ class Problem:
     d: int = setting(1, minimum=1, maximum=1000, label="dimension d", help="Dimension")
     separation: float = setting(1, minimum=0, label="separation Δ", help="μ₂ − μ₁, in overall stds")
     weight1: float = setting(0.5, above=0, below=1, label="weight p₁", help="First weight")
-    rho: float = setting(0.25, label="ρ", help="v₂ − v₁ = ρΔ² + variance_gap; the double root is 0.419")
-    variance_gap: float = setting(0, label="variance gap", help="The part of v₂ − v₁ that Δ does not scale")
-    direction: Literal["spread", "one"] = setting("spread", help="Over all coordinates, or along the first")
-    sampler: Literal["direct", "binned", "asymptotic"] = setting("direct", help="How moments are drawn")
+    rho: float = setting(
+        0.25, label="ρ", help="v₂ − v₁ = ρΔ² + variance_gap; the double root is 0.419"
+    )
+    variance_gap: float = setting(
+        0, label="variance gap", help="The part of v₂ − v₁ that Δ does not scale"
+    )
+    direction: Literal["spread", "one"] = setting(
+        "spread", help="Over all coordinates, or along the first"
+    )
+    sampler: Literal["direct", "binned", "asymptotic"] = setting(
+        "direct", help="How moments are drawn"
+    )
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.weight1, self.separation, self.rho * self.separation**2 + self.variance_gap)
+        return Shape(
+            self.weight1, self.separation, self.rho * self.separation**2 + self.variance_gap
+        )
 
     def mixture(self) -> Mixture:
         line = self.shape.mixture()
@@ -48,8 +58,12 @@ class Problem:
 
 @dataclass(frozen=True)
 class Method:
-    estimator: Literal["weighted", "pearson", "hardt_price", "em"] = setting("weighted", help="In one dimension")
-    reduction: Literal["direction", "coordinates"] = setting("direction", help="From d dimensions to one")
+    estimator: Literal["weighted", "pearson", "hardt_price", "em"] = setting(
+        "weighted", help="In one dimension"
+    )
+    reduction: Literal["direction", "coordinates"] = setting(
+        "direction", help="From d dimensions to one"
+    )
     gate: bool = setting(True, help="Answer one Gaussian where that explains the data")
 
 
@@ -57,9 +71,15 @@ class Method:
 class Metrics:
     """Errors are under the better labelling, and infinite where there is no answer."""
 
-    mean_error: float | None = setting(label="error of means ε", help="Largest, over Δ; null at Δ = 0")
-    parameter_error: float | None = setting(label="parameter error", help="Means/s and covariances/s²")
-    entry_error: float = setting(label="largest entry error", help="Of any mean or covariance entry")
+    mean_error: float | None = setting(
+        label="error of means ε", help="Largest, over Δ; null at Δ = 0"
+    )
+    parameter_error: float | None = setting(
+        label="parameter error", help="Means/s and covariances/s²"
+    )
+    entry_error: float = setting(
+        label="largest entry error", help="Of any mean or covariance entry"
+    )
     weight_error: float = setting(help="Absolute")
     misfit: float | None = setting(help="The weighted fit's χ²")
     outcome: str = setting(help="separated, equal_means, single_gaussian or no_valid_root")
@@ -86,7 +106,11 @@ def draw(problem: Problem, streams: Streams) -> Instance:
 def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
     seed = int(streams.rng("estimator").integers(2**31))
     estimate = two_gaussians(
-        instance.data, estimator=method.estimator, reduction=method.reduction, gate=method.gate, seed=seed
+        instance.data,
+        estimator=method.estimator,
+        reduction=method.reduction,
+        gate=method.gate,
+        seed=seed,
     )
     fitted, shape = estimate.mixture, instance.problem.shape
     weights, means, covariances = errors(fitted, instance.truth)
@@ -94,7 +118,9 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
     entries = np.maximum(means, covariances)
     return Metrics(
         mean_error=float(means.min() / shape.gap) if shape.gap else None,
-        parameter_error=float(np.maximum(means / scale, covariances / scale**2).min()) if scale else None,
+        parameter_error=float(np.maximum(means / scale, covariances / scale**2).min())
+        if scale
+        else None,
         entry_error=float(entries.min()),
         weight_error=float(weights[np.argmin(entries)]),
         misfit=estimate.misfit,
@@ -109,16 +135,27 @@ def errors(fitted: Mixture | None, truth: Mixture) -> Array:
     """The largest error of a weight, a mean and a covariance entry (3, 2), under both labellings."""
     if fitted is None:
         return np.full((3, 2), np.inf)
-    pairs = [(getattr(fitted, name), getattr(truth, name)) for name in ("weights", "means", "covariances")]
-    return np.array([[np.abs(ours[::order] - theirs).max() for order in (1, -1)] for ours, theirs in pairs])
+    pairs = [
+        (getattr(fitted, name), getattr(truth, name))
+        for name in ("weights", "means", "covariances")
+    ]
+    return np.array(
+        [[np.abs(ours[::order] - theirs).max() for order in (1, -1)] for ours, theirs in pairs]
+    )
 
 
-def predict(problem: Problem, method: Method, metric: str, threshold: float, level: float) -> float | None:
+def predict(
+    problem: Problem, method: Method, metric: str, threshold: float, level: float
+) -> float | None:
     """The delta method's n* for the weighted fit. It ignores the risk of the wrong candidate."""
     shape = problem.shape
-    if (metric, method.estimator, problem.d) != ("mean_error", "weighted", 1) or min(threshold, shape.gap) <= 0:
+    if (metric, method.estimator, problem.d) != ("mean_error", "weighted", 1) or min(
+        threshold, shape.gap
+    ) <= 0:
         return None
-    white = np.linalg.solve(np.linalg.cholesky(excess_covariance(shape)), excess_and_jacobian(*shape)[:, 1:])
+    white = np.linalg.solve(
+        np.linalg.cholesky(excess_covariance(shape)), excess_and_jacobian(*shape)[:, 1:]
+    )
     scales = np.linalg.norm(white, axis=0)
     if not np.all(scales > 0):
         return None
@@ -139,7 +176,9 @@ def check(problem: Problem, method: Method) -> None:
         raise InputError(f"problem.n must be above twice problem.d={problem.d}, got {problem.n}.")
     if problem.sampler == "direct":
         if problem.n > LARGEST_DIRECT_N:
-            raise InputError(f"{sampler} goes up to problem.n=1e9; use binned or asymptotic beyond.")
+            raise InputError(
+                f"{sampler} goes up to problem.n=1e9; use binned or asymptotic beyond."
+            )
     elif problem.d > 1 or method.estimator == "em":
         raise InputError(
             f"{sampler} draws only the moments of one dimension. With problem.d above 1 or "
@@ -147,14 +186,24 @@ def check(problem: Problem, method: Method) -> None:
         )
     elif problem.sampler == "asymptotic" and problem.n < SMALLEST_ASYMPTOTIC_N:
         raise InputError(f"{sampler} is wrong below problem.n=1e6, got {problem.n}; use binned.")
-    elif problem.sampler == "binned" and (problem.n < 100 or not samplers.bins_resolve(problem.mixture())):
-        raise InputError(f"{sampler} needs problem.n ≥ 100 and no component as narrow as a bin; use direct.")
+    elif problem.sampler == "binned" and (
+        problem.n < 100 or not samplers.bins_resolve(problem.mixture())
+    ):
+        raise InputError(
+            f"{sampler} needs problem.n ≥ 100 and no component as narrow as a bin; use direct."
+        )
 
 
 def cost(problem: Problem, method: Method) -> float:
     if problem.sampler != "direct":
         return 1e5
-    passes = 1000 if method.estimator == "em" else problem.d if method.reduction == "coordinates" else 3
+    passes = (
+        10_000
+        if method.estimator == "em"
+        else problem.d
+        if method.reduction == "coordinates"
+        else 3
+    )
     return 1e5 + problem.n * problem.d * passes
 
 

@@ -44,7 +44,9 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
 
 
-def sniff(lines: Sequence[str], wanted: Sequence[str], delimiter: str | None, decimal: str | None) -> Dialect:
+def sniff(
+    lines: Sequence[str], wanted: Sequence[str], delimiter: str | None, decimal: str | None
+) -> Dialect:
     """`wanted` are the columns asked for, which help to tell the header from a title."""
     if delimiter is not None and delimiter not in (*DELIMITERS, "\t", " "):
         raise InputError(f"--delimiter must be one of {' '.join(DELIMITERS)}, got {delimiter!r}.")
@@ -70,10 +72,16 @@ def sniff(lines: Sequence[str], wanted: Sequence[str], delimiter: str | None, de
 def _plausibility(dialect: Dialect) -> tuple[bool, int, bool]:
     table = dialect.regular and len(dialect.names) > 1
     # Words have spaces between them, so a header proves less for that delimiter.
-    return table and dialect.has_header and dialect.delimiter != " ", dialect.digits, table or dialect.delimiter == NONE
+    return (
+        table and dialect.has_header and dialect.delimiter != " ",
+        dialect.digits,
+        table or dialect.delimiter == NONE,
+    )
 
 
-def _under(lines: Sequence[str], delimiter: str, wanted: Sequence[str], declared: bool) -> Dialect | None:
+def _under(
+    lines: Sequence[str], delimiter: str, wanted: Sequence[str], declared: bool
+) -> Dialect | None:
     """The best reading of the lines with this delimiter, if they then hold any numbers."""
     comments = sum(bool(COMMENT.match(line)) for line in lines[-50:]) < 0.9 * len(lines[-50:])
     rows = _numbered_rows(lines, delimiter, comments)[declared:]
@@ -87,20 +95,27 @@ def _under(lines: Sequence[str], delimiter: str, wanted: Sequence[str], declared
     if not numeric:
         return None
     first = next(
-        (at for at, (_, _, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)), len(rows)
+        (at for at, (_, _, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)),
+        len(rows),
     )
     above = [at for at in range(first) if _is_header(rows[at][2], numeric, body)]
     named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][2], wanted, size)]
     header = next(iter(named[-1:] + above[-1:]), None)
     if header is None:
-        start = next(at for at, (_, _, row) in enumerate(rows) if at == first or _may_be_data(row, size))
+        start = next(
+            at for at, (_, _, row) in enumerate(rows) if at == first or _may_be_data(row, size)
+        )
         names = _commented_header(lines[: rows[start][0]], delimiter, size)
     else:
         start, names = max([header, *above]) + 1, [cell.strip() for cell in rows[header][2]]
         if len(names) == size - 1 and _are_row_names(body):
             names.insert(0, "")
     names = (names + [""] * size)[: max(size, len(names))]
-    while len(names) > 1 and not names[-1] and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in body):
+    while (
+        len(names) > 1
+        and not names[-1]
+        and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in body)
+    ):
         names.pop()
     cells = [row[i] for row in body for i in numeric]
     marks = {next(iter(each)) for cell in cells if len(each := decimal_marks(cell)) == 1}
@@ -117,9 +132,13 @@ def _under(lines: Sequence[str], delimiter: str, wanted: Sequence[str], declared
     )
 
 
-def _numbered_rows(lines: Sequence[str], delimiter: str, comments: bool) -> list[tuple[int, int, Row]]:
+def _numbered_rows(
+    lines: Sequence[str], delimiter: str, comments: bool
+) -> list[tuple[int, int, Row]]:
     """The rows that are not blank, each with the index of its first line and of the next."""
-    reader = split_rows(("\n" if comments and COMMENT.match(line) else line for line in lines), delimiter)
+    reader = split_rows(
+        ("\n" if comments and COMMENT.match(line) else line for line in lines), delimiter
+    )
     rows, start = [], 0
     try:
         for row in reader:
@@ -147,7 +166,9 @@ def _is_padded_title(row: Row, numeric: list[int]) -> bool:
 
 
 def _may_be_data(row: Row, size: int) -> bool:
-    return len(row) == size and any(decimal_marks(cell) or (cell.strip() and is_missing(cell)) for cell in row)
+    return len(row) == size and any(
+        decimal_marks(cell) or (cell.strip() and is_missing(cell)) for cell in row
+    )
 
 
 def _is_header(row: Row, numeric: list[int], body: list[Row]) -> bool:
@@ -156,14 +177,24 @@ def _is_header(row: Row, numeric: list[int], body: list[Row]) -> bool:
     elif len(row) <= numeric[-1] or any(cell.strip() for each in body for cell in each[len(row) :]):
         return False
     cells = [row[i].strip() for i in numeric if not is_missing(row[i])]
-    words = [cell for cell in cells if not _STARTS_LIKE_A_NUMBER.match(cell) and not decimal_marks(cell)]
+    words = [
+        cell for cell in cells if not _STARTS_LIKE_A_NUMBER.match(cell) and not decimal_marks(cell)
+    ]
     return 2 * len(words) > len(cells) or (bool(words) and not any(map(decimal_marks, cells)))
 
 
 def _names_any(row: Row, wanted: Sequence[str], size: int) -> bool:
     """A small whole number among the wanted columns is a position, so it proves nothing."""
-    names = {name.strip().casefold() for name in wanted if not (name.isdecimal() and 0 < int(name) <= size)}
-    return len(row) >= size and sum(bool(c.strip()) for c in row) > (size > 2) and any(c.strip().casefold() in names for c in row)
+    names = {
+        name.strip().casefold()
+        for name in wanted
+        if not (name.isdecimal() and 0 < int(name) <= size)
+    }
+    return (
+        len(row) >= size
+        and sum(bool(c.strip()) for c in row) > (size > 2)
+        and any(c.strip().casefold() in names for c in row)
+    )
 
 
 def _are_row_names(body: list[Row]) -> bool:

@@ -53,7 +53,9 @@ def maximum_likelihood(sample: Sample, components: int, full: bool) -> likelihoo
             if scout is not sample:
                 # A thousandth of the sampling error; each pass over so many rows is slow.
                 tolerance = 1e-4 / np.sqrt(sample.n)
-                climb = likelihood.maximise(data_of(sample), climb.mixture, full=full, tolerance=tolerance, cycles=60)
+                climb = likelihood.maximise(
+                    data_of(sample), climb.mixture, full=full, tolerance=tolerance, cycles=60
+                )
             if not _has_collapsed(climb.mixture, sample.n):
                 return replace(climb, mixture=climb.mixture.ordered())
     return None
@@ -65,7 +67,9 @@ def likelihood_intervals(sample: Sample, mixture: Mixture, full: bool) -> Array 
     components = len(mixture.weights)
 
     def derivative(function: Callable[[Array], Array], at: Array, step: float) -> Array:
-        return np.array([(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))])
+        return np.array(
+            [(function(at + h) - function(at - h)) / (2 * step) for h in step * np.eye(len(at))]
+        )
 
     def score(at: Array) -> Array:
         return likelihood.score(data, at, shape, full)
@@ -79,7 +83,9 @@ def likelihood_intervals(sample: Sample, mixture: Mixture, full: bool) -> Array 
     values, vectors = np.linalg.eigh((information + information.T) / 2)
     if values[0] <= 1e-9 * values[-1]:
         return None
-    errors = np.sqrt(((vectors.T @ derivative(unbounded, point, 1e-6)) ** 2 / values[:, None]).sum(axis=0))
+    errors = np.sqrt(
+        ((vectors.T @ derivative(unbounded, point, 1e-6)) ** 2 / values[:, None]).sum(axis=0)
+    )
     ends = unbounded(point) + Z_95 * np.array([[-1], [1]]) * errors
     ends[:, :components] = expit(ends[:, :components]) if components > 1 else 1
     ends[:, -mixture.stds.size :] = np.exp(ends[:, -mixture.stds.size :].clip(max=50))
@@ -88,18 +94,28 @@ def likelihood_intervals(sample: Sample, mixture: Mixture, full: bool) -> Array 
 
 def by_moments(sample: Sample, estimator: str, *, gate: bool = True) -> Estimate:
     if sample.x.shape[1] == 1:
-        return two_gaussians(Moments.of(sample.x, sample.counts, sample.width), estimator=estimator, gate=gate)
-    x = sample.x if sample.counts is None else np.repeat(sample.x, sample.counts.astype(int), axis=0)
+        return two_gaussians(
+            Moments.of(sample.x, sample.counts, sample.width), estimator=estimator, gate=gate
+        )
+    x = (
+        sample.x
+        if sample.counts is None
+        else np.repeat(sample.x, sample.counts.astype(int), axis=0)
+    )
     return two_gaussians(x, estimator=estimator, gate=gate)
 
 
-def bootstrap_intervals(sample: Sample, mixture: Mixture, estimator: str) -> tuple[Array | None, float]:
+def bootstrap_intervals(
+    sample: Sample, mixture: Mixture, estimator: str
+) -> tuple[Array | None, float]:
     """Percentile intervals (2, parameters), and the share of resamples with no valid fit."""
     rng, found = np.random.default_rng(0), []
     base = _summarised(sample, rng)
     weights = np.ones(len(base.x)) if base.counts is None else base.counts
     for _ in range(_RESAMPLES):
-        resample = replace(base, counts=rng.multinomial(base.n, weights / weights.sum()).astype(float))
+        resample = replace(
+            base, counts=rng.multinomial(base.n, weights / weights.sum()).astype(float)
+        )
         with suppress(InputError):
             if (refit := by_moments(resample, estimator, gate=False).mixture) is not None:
                 found.append(parameters(refit))
@@ -122,7 +138,9 @@ def _summarised(sample: Sample, rng: np.random.Generator) -> Sample:
     bins = ((bins - bins.min()) * (_FINE_BINS / np.ptp(bins))).astype(np.intp)
     counts = np.bincount(bins, sample.counts).astype(float)
     sums = np.bincount(bins, x if sample.counts is None else x * sample.counts)
-    return Sample((sums[counts > 0] / counts[counts > 0])[:, None], sample.names, counts[counts > 0])
+    return Sample(
+        (sums[counts > 0] / counts[counts > 0])[:, None], sample.names, counts[counts > 0]
+    )
 
 
 def _drawn(sample: Sample, size: int, rng: np.random.Generator) -> Array:
@@ -138,11 +156,17 @@ def _starts(sample: Sample, components: int, rng: np.random.Generator) -> Iterat
                 yield from estimate.candidates or filter(None, [estimate.mixture])
     # Sorted, so that the order of a file's rows does not change the answer.
     order = np.lexsort(sample.x.T)
-    ordered = replace(sample, x=sample.x[order], counts=None if sample.counts is None else sample.counts[order])
+    ordered = replace(
+        sample, x=sample.x[order], counts=None if sample.counts is None else sample.counts[order]
+    )
     for _ in range(_RANDOM_STARTS):
         yield likelihood.cluster_start(_drawn(ordered, 2000, rng), components, rng)
     d = sample.x.shape[1]
-    yield Mixture(np.full(components, 1 / components), np.zeros((components, d)), np.geomspace(0.5, 1.5, components))
+    yield Mixture(
+        np.full(components, 1 / components),
+        np.zeros((components, d)),
+        np.geomspace(0.5, 1.5, components),
+    )
 
 
 def _has_collapsed(mixture: Mixture, n: int) -> bool:

@@ -76,7 +76,9 @@ def fit(
     The arguments are the flags of `gmmsim fit`; docs/fitting.md describes them.
     """
     sample = read_sample(data, column, counts, classes, ends, delimiter, decimal, missing)
-    return fit_sample(sample if sheppard else replace(sample, width=0.0), method, components, covariance)
+    return fit_sample(
+        sample if sheppard else replace(sample, width=0.0), method, components, covariance
+    )
 
 
 def read_sample(
@@ -96,7 +98,9 @@ def read_sample(
         return to_sample(_table_of(data, columns, counts), classes, ends, codes)
     try:
         counted = None if counts is None else str(counts)
-        table = read_table(Path(data).expanduser(), list(map(str, columns)), counted, delimiter, decimal)
+        table = read_table(
+            Path(data).expanduser(), list(map(str, columns)), counted, delimiter, decimal
+        )
         return to_sample(table, classes, ends, codes)
     except InputError as error:
         raise InputError(f"{data}: {error}") from None
@@ -111,15 +115,22 @@ def fit_sample(sample: Sample, method: str, components: int, covariance: str) ->
         raise InputError("one of the columns is a linear function of the others. Leave it out.")
     candidates: Sequence[Mixture] = ()
     if method == "mle":
-        best = single if components == 1 else estimation.maximum_likelihood(standard, components, full)
+        best = (
+            single if components == 1 else estimation.maximum_likelihood(standard, components, full)
+        )
         if best is None:
             raise InputError(
                 f"every fit of {components} components collapses one onto a single value. Look for "
                 "outliers or a code for missing values (--missing), or fit fewer --components."
             )
-        mixture, limits = best.mixture, estimation.likelihood_intervals(standard, best.mixture, full)
+        mixture, limits = (
+            best.mixture,
+            estimation.likelihood_intervals(standard, best.mixture, full),
+        )
         if not best.converged:
-            notes.append("The likelihood is so flat that its maximum was not reached to full precision.")
+            notes.append(
+                "The likelihood is so flat that its maximum was not reached to full precision."
+            )
     else:
         mixture, limits, candidates = _by_moments(standard, method, notes)
 
@@ -130,10 +141,17 @@ def fit_sample(sample: Sample, method: str, components: int, covariance: str) ->
     total = log_likelihood(mixture)
     gain = total - log_likelihood(single.mixture)
     extra = len(likelihood.pack(mixture, full)) - len(likelihood.pack(single.mixture, full))
-    one_gaussian = components > 1 and bool(gain < extra / 2 * np.log(sample.n)) and (
-        method == "mle" or estimation.by_moments(standard, "weighted").regime == "single_gaussian"
+    one_gaussian = (
+        components > 1
+        and bool(gain < extra / 2 * np.log(sample.n))
+        and (
+            method == "mle"
+            or estimation.by_moments(standard, "weighted").regime == "single_gaussian"
+        )
     )
-    weak = components > 1 and (limits is None or np.ptp(limits[:, :components], axis=0).max() > _WEAK_WEIGHT_RANGE)
+    weak = components > 1 and (
+        limits is None or np.ptp(limits[:, :components], axis=0).max() > _WEAK_WEIGHT_RANGE
+    )
     if one_gaussian:
         notes.append(
             f"One Gaussian explains the data: the split gains only {gain:.1f} in log-likelihood, "
@@ -154,7 +172,10 @@ def fit_sample(sample: Sample, method: str, components: int, covariance: str) ->
         weakly_determined=bool(weak),
         candidates=[
             _described(own := each.rescaled(scale, centre))
-            | {"log_likelihood": log_likelihood(each), "sixth_moment_gap": sixth_moment_gap(own, moments)}
+            | {
+                "log_likelihood": log_likelihood(each),
+                "sixth_moment_gap": sixth_moment_gap(own, moments),
+            }
             for each in candidates
             if moments is not None
         ],
@@ -163,7 +184,9 @@ def fit_sample(sample: Sample, method: str, components: int, covariance: str) ->
     )
 
 
-def _by_moments(sample: Sample, method: str, notes: list[str]) -> tuple[Mixture, Array | None, Sequence[Mixture]]:
+def _by_moments(
+    sample: Sample, method: str, notes: list[str]
+) -> tuple[Mixture, Array | None, Sequence[Mixture]]:
     estimator = "weighted" if method == "moments" else "pearson"
     estimate = estimation.by_moments(sample, estimator)
     if estimate.mixture is None:
@@ -175,15 +198,21 @@ def _by_moments(sample: Sample, method: str, notes: list[str]) -> tuple[Mixture,
         return estimate.mixture, None, ()
     limits, failing = estimation.bootstrap_intervals(sample, estimate.mixture, estimator)
     if failing > 0.025:
-        notes.append(f"{failing:.0%} of bootstrap resamples have no valid root; the intervals ignore them.")
+        notes.append(
+            f"{failing:.0%} of bootstrap resamples have no valid root; the intervals ignore them."
+        )
     if estimate.regime == "equal_means":
         notes.append("The means may be equal: the odd moments are within their noise of zero.")
     if estimate.misfit is not None and estimate.misfit > _MISFIT:
-        notes.append(f"Two Gaussians fit the moments badly (χ² = {estimate.misfit:.0f} on 1 degree of freedom).")
+        notes.append(
+            f"Two Gaussians fit the moments badly (χ² = {estimate.misfit:.0f} on 1 degree of freedom)."
+        )
     return estimate.mixture, limits, estimate.candidates
 
 
-def _standardised(sample: Sample, method: str, components: int, full: bool) -> tuple[Sample, Array, Array]:
+def _standardised(
+    sample: Sample, method: str, components: int, full: bool
+) -> tuple[Sample, Array, Array]:
     """Also refuses whatever cannot be fitted."""
     d = sample.x.shape[1]
     if not isinstance(components, int) or not 1 <= components <= MAX_COMPONENTS:
@@ -191,10 +220,14 @@ def _standardised(sample: Sample, method: str, components: int, full: bool) -> t
     if method != "mle" and components != 2:
         raise InputError(f"--method {method} fits two components. Use mle for {components}.")
     if d > (1 if method == "pearson" else MAX_COLUMNS):
-        raise InputError(f"--method {method} cannot fit {d} columns; the limit is {1 if method == 'pearson' else MAX_COLUMNS}.")
+        raise InputError(
+            f"--method {method} cannot fit {d} columns; the limit is {1 if method == 'pearson' else MAX_COLUMNS}."
+        )
     needed = 2 * components * (1 + d + (d * (d + 1) // 2 if full else d))
     if sample.n < needed:
-        raise InputError(f"too few rows: {components} components need at least {needed} values, and there are {sample.n}.")
+        raise InputError(
+            f"too few rows: {components} components need at least {needed} values, and there are {sample.n}."
+        )
     seen = sample.x if sample.counts is None else sample.x[sample.counts > 0]
     for name, values in zip(sample.names, seen.T, strict=True):
         if values.min() == values.max():
@@ -202,7 +235,9 @@ def _standardised(sample: Sample, method: str, components: int, full: bool) -> t
         if np.abs(values).max() > 1e140:
             raise InputError(f"{name} has values beyond 1e140; rescale it.")
         if len(np.unique(values[:1000])) < 3 * components > (distinct := len(np.unique(values))):
-            raise InputError(f"{name} takes only {distinct} distinct values, too few for {components} components.")
+            raise InputError(
+                f"{name} takes only {distinct} distinct values, too few for {components} components."
+            )
     centre = np.average(sample.x, axis=0, weights=sample.counts)
     x = sample.x - centre
     scale = np.sqrt(np.average(x**2, axis=0, weights=sample.counts))
@@ -219,12 +254,27 @@ def _table_of(data: Any, columns: list[Any], counts: Any) -> Table:
         names = [str(name) for name in columns]
         x = np.column_stack([data[name] for name in columns]) if columns else data
         x = np.asarray(x, dtype=float)
-        weights = None if counts is None else np.asarray(data[counts] if isinstance(counts, str) else counts, float)
+        weights = (
+            None
+            if counts is None
+            else np.asarray(data[counts] if isinstance(counts, str) else counts, float)
+        )
     except (TypeError, ValueError, KeyError, IndexError) as error:
-        raise InputError(f"the data must be numbers, or a table with the named columns: {error}") from None
-    if x.ndim not in (1, 2) or x.size == 0 or (weights is not None and weights.shape != x.shape[:1]):
-        raise InputError(f"the data must have shape (n,) or (n, d), with one count a row; got {x.shape}.")
-    found = [column(names[i] if names else f"column {i + 1}", v) for i, v in enumerate(x.reshape(len(x), -1).T)]
+        raise InputError(
+            f"the data must be numbers, or a table with the named columns: {error}"
+        ) from None
+    if (
+        x.ndim not in (1, 2)
+        or x.size == 0
+        or (weights is not None and weights.shape != x.shape[:1])
+    ):
+        raise InputError(
+            f"the data must have shape (n,) or (n, d), with one count a row; got {x.shape}."
+        )
+    found = [
+        column(names[i] if names else f"column {i + 1}", v)
+        for i, v in enumerate(x.reshape(len(x), -1).T)
+    ]
     return Table(found, None if weights is None else column("counts", weights), [])
 
 
@@ -238,10 +288,16 @@ def _intervals(limits: Array, components: int, centre: Array, scale: Array) -> d
     means += centre[:, None]
     if len(scale) == 1:
         means, stds = means[:, 0], stds[:, 0]
-    return {"weights": limits[:, :components].T.tolist(), "means": means.tolist(), "stds": stds.tolist()}
+    return {
+        "weights": limits[:, :components].T.tolist(),
+        "means": means.tolist(),
+        "stds": stds.tolist(),
+    }
 
 
 def _check_choices(**given: str | None) -> None:
     for name, value in given.items():
         if value not in _CHOICES[name]:
-            raise InputError(f"{name} cannot be {value}. {suggestion(str(value), filter(None, _CHOICES[name]))}")
+            raise InputError(
+                f"{name} cannot be {value}. {suggestion(str(value), filter(None, _CHOICES[name]))}"
+            )

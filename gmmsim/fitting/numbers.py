@@ -12,7 +12,21 @@ from gmmsim.errors import InputError
 from gmmsim.mixture import Array
 
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "none", "missing"}
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "#na",
+        "<na>",
+        "nan",
+        "-nan",
+        "null",
+        "\\n",
+        "none",
+        "missing",
+    }
     | {".", "-", "--", "–", "—", "?"}
 )
 _SPACES = "[ \u00a0\u202f\u2009'’]"
@@ -62,11 +76,15 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return bool(pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type))
+        return bool(
+            pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type)
+        )
 
     def _parsed(self, cells: pa.ChunkedArray, missing: Sequence[str]) -> Array:
         tokens = pa.array([*MISSING, *(code.lower() for code in missing)], cells.type)
-        cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), tokens), pa.scalar(None, cells.type), cells)
+        cells = pc.if_else(
+            pc.is_in(pc.utf8_lower(cells), tokens), pa.scalar(None, cells.type), cells
+        )
         if "," not in (self.decimal, self.usual_decimal):
             try:
                 return cells.cast(pa.float64()).to_numpy()
@@ -88,7 +106,9 @@ class Column:
             row = max(misfits.values())
             cell = cells[row].as_py()
             if decimal_marks(cell):
-                raise InputError(f"{self.place(row)}: {cell!r} uses another decimal mark than expected.")
+                raise InputError(
+                    f"{self.place(row)}: {cell!r} uses another decimal mark than expected."
+                )
             raise InputError(
                 f"{self.place(row)}: {cell!r:.60} is not a number. If it marks a missing value, "
                 "name it with --missing."

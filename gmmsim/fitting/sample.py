@@ -13,9 +13,13 @@ from gmmsim.fitting.table import Table
 from gmmsim.mixture import Array
 
 _NUMBER = r"([-−]?(?:[\d.,]*\d|inf))"
-_RANGE = re.compile(rf"[\[(]?{_NUMBER}\s*(?:-|–|—|to|;|, |,(?=.*[\])]))\s*<?{_NUMBER}[\])]?", re.IGNORECASE)
+_RANGE = re.compile(
+    rf"[\[(]?{_NUMBER}\s*(?:-|–|—|to|;|, |,(?=.*[\])]))\s*<?{_NUMBER}[\])]?", re.IGNORECASE
+)
 _BELOW = re.compile(rf"(?:<=?|≤|under|below)\s*{_NUMBER}", re.IGNORECASE)
-_ABOVE = re.compile(rf"(?:>=?|≥|over|above)\s*{_NUMBER}|{_NUMBER}\s*(?:\+|and over|or more)", re.IGNORECASE)
+_ABOVE = re.compile(
+    rf"(?:>=?|≥|over|above)\s*{_NUMBER}|{_NUMBER}\s*(?:\+|and over|or more)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -35,17 +39,29 @@ class Sample:
         return len(self.x) if self.counts is None else int(self.counts.sum())
 
 
-def to_sample(table: Table, classes: str | None, ends: str | None, missing: Sequence[str]) -> Sample:
+def to_sample(
+    table: Table, classes: str | None, ends: str | None, missing: Sequence[str]
+) -> Sample:
     columns = table.values
     if table.counts is None and (classes or ends):
         raise InputError("--classes and --ends describe a frequency table, so they need --counts.")
-    labelled = _labelled_edges(columns[0]) if table.counts is not None and len(columns) == 1 else None
-    x = np.column_stack([column.numbers(missing) for column in columns]) if labelled is None else labelled
+    labelled = (
+        _labelled_edges(columns[0]) if table.counts is not None and len(columns) == 1 else None
+    )
+    x = (
+        np.column_stack([column.numbers(missing) for column in columns])
+        if labelled is None
+        else labelled
+    )
     counts = None if table.counts is None else _counts(table.counts, missing)
-    kept = ~np.isnan(x).any(axis=1) if counts is None else ~np.isnan(x).any(axis=1) & ~np.isnan(counts)
+    kept = (
+        ~np.isnan(x).any(axis=1) if counts is None else ~np.isnan(x).any(axis=1) & ~np.isnan(counts)
+    )
     dropped, rows = int((~kept).sum()), np.flatnonzero(kept)
     notes = table.notes + [f"Left out {dropped:,} rows with a missing value."] * bool(dropped)
-    sample = Sample(x[rows] if dropped else x, [c.name for c in columns], missing=dropped, notes=notes)
+    sample = Sample(
+        x[rows] if dropped else x, [c.name for c in columns], missing=dropped, notes=notes
+    )
     if counts is not None and len(rows) > 2:
         sample = replace(sample, counts=counts[rows])
         if labelled is not None or (classes is None and _are_both_edges(sample.x)):
@@ -64,8 +80,12 @@ def to_sample(table: Table, classes: str | None, ends: str | None, missing: Sequ
 
 def _counts(column: Column, missing: Sequence[str]) -> Array:
     counts = column.numbers(missing)
-    for row in np.flatnonzero((counts < 0) | np.isinf(counts) | (np.abs(counts - counts.round()) > 1e-9))[:1]:
-        raise InputError(f"{column.place(int(row))}: a count must be a whole number of at least 0, got {counts[row]:g}.")
+    for row in np.flatnonzero(
+        (counts < 0) | np.isinf(counts) | (np.abs(counts - counts.round()) > 1e-9)
+    )[:1]:
+        raise InputError(
+            f"{column.place(int(row))}: a count must be a whole number of at least 0, got {counts[row]:g}."
+        )
     return counts
 
 
@@ -87,7 +107,9 @@ def _labelled_edges(column: Column) -> Array | None:
         elif is_missing(cell):
             pairs += ["", ""]
         else:
-            raise InputError(f"{column.place(row)}: {cell!r:.60} is not a class such as 10-20, <10 or 30+.")
+            raise InputError(
+                f"{column.place(row)}: {cell!r:.60} is not a class such as 10-20, <10 or 30+."
+            )
     flat = replace(column, cells=pa.chunked_array([pairs]), place=lambda at: column.place(at // 2))
     return flat.numbers().reshape(-1, 2)
 
@@ -97,11 +119,15 @@ def _are_both_edges(x: Array) -> bool:
     return x.shape[1] == 2 and bool(np.all(ordered[1:, 0] == ordered[:-1, 1]))
 
 
-def _as_classes(sample: Sample, classes: str | None, ends: str | None, column: Column, rows: np.ndarray) -> Sample:
+def _as_classes(
+    sample: Sample, classes: str | None, ends: str | None, column: Column, rows: np.ndarray
+) -> Sample:
     values, position = np.unique(sample.x[:, 0], return_inverse=True)
     assert sample.counts is not None
     merged = replace(sample, counts=np.bincount(position, sample.counts))
-    kind = classes or ("upper" if values[-1] == np.inf else "lower" if values[0] == -np.inf else "midpoints")
+    kind = classes or (
+        "upper" if values[-1] == np.inf else "lower" if values[0] == -np.inf else "midpoints"
+    )
     if len(values) < 4:
         return sample
     if kind == "midpoints":
@@ -114,14 +140,23 @@ def _as_classes(sample: Sample, classes: str | None, ends: str | None, column: C
             edges = np.column_stack([values - half, values + half])
             return _with_edges(merged, edges, ends, "class midpoints (--classes says otherwise)")
         if classes is None:
-            return replace(sample, notes=[*sample.notes, "Read as exact values, since they are unevenly spaced."])
-        raise InputError("unevenly spaced midpoints do not fix the classes. Give their edges as two columns.")
+            return replace(
+                sample,
+                notes=[*sample.notes, "Read as exact values, since they are unevenly spaced."],
+            )
+        raise InputError(
+            "unevenly spaced midpoints do not fix the classes. Give their edges as two columns."
+        )
     if values[0 if kind == "upper" else -1] in (-np.inf, np.inf):
         # Such a row only opens the table, as in a list of all the edges.
         row = int(np.flatnonzero(np.isinf(sample.x[:, 0]))[0])
-        raise InputError(f"{column.place(int(rows[row]))}: this infinity cannot be a class's {kind} edge.")
+        raise InputError(
+            f"{column.place(int(rows[row]))}: this infinity cannot be a class's {kind} edge."
+        )
     cuts = np.append(-np.inf, values) if kind == "upper" else np.append(values, np.inf)
-    return _with_edges(merged, np.column_stack([cuts[:-1], cuts[1:]]), ends, f"{kind} edges of classes")
+    return _with_edges(
+        merged, np.column_stack([cuts[:-1], cuts[1:]]), ends, f"{kind} edges of classes"
+    )
 
 
 def _with_edges(sample: Sample, edges: Array, ends: str | None, reading: str) -> Sample:
@@ -130,7 +165,11 @@ def _with_edges(sample: Sample, edges: Array, ends: str | None, reading: str) ->
     edges, counts = edges[order], sample.counts[order]
     gaps = edges[1:, 0] - edges[:-1, 1]
     widths = np.diff(edges)[:, 0]
-    if np.any(widths <= 0) or np.any(gaps < -1e-6 * widths.min()) or not np.isfinite(widths[1:-1]).all():
+    if (
+        np.any(widths <= 0)
+        or np.any(gaps < -1e-6 * widths.min())
+        or not np.isfinite(widths[1:-1]).all()
+    ):
         raise InputError("its classes overlap, or end below where they start.")
     if gaps.min() > 1e-6 * widths.min() and np.allclose(gaps, gaps[0]):
         edges = edges + np.array([-0.5, 0.5]) * gaps[0]  # 10-19 and 20-29 meet at 19.5
@@ -142,8 +181,12 @@ def _with_edges(sample: Sample, edges: Array, ends: str | None, reading: str) ->
         edges[0, 0], edges[-1, 1] = -np.inf, np.inf
     edges = closed if ends == "closed" else edges
     widths = np.diff(closed)[:, 0]
-    opened = [side for side, edge in (("below", edges[0, 0]), ("above", edges[-1, 1])) if np.isinf(edge)]
-    note = f"Read as {reading}: {len(edges)} classes" + (f", open {' and '.join(opened)}." if opened else ".")
+    opened = [
+        side for side, edge in (("below", edges[0, 0]), ("above", edges[-1, 1])) if np.isinf(edge)
+    ]
+    note = f"Read as {reading}: {len(edges)} classes" + (
+        f", open {' and '.join(opened)}." if opened else "."
+    )
     return replace(
         sample,
         x=closed.mean(axis=1, keepdims=True),

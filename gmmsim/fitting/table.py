@@ -46,16 +46,24 @@ def read_table(
     """With no `columns`, the file's only numeric one. Errors do not name the file."""
     try:
         if not path.is_file():
-            raise InputError("it is not a regular file." if path.exists() else "there is no such file.")
+            raise InputError(
+                "it is not a regular file." if path.exists() else "there is no such file."
+            )
         if (size := path.stat().st_size) > MAX_BYTES:
-            raise InputError(f"it has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Fit a sample.")
+            raise InputError(
+                f"it has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Fit a sample."
+            )
         with _open_bytes(path) as file:
             head = file.read(_HEAD_BYTES)
         if head.startswith(b"PAR1"):
             return _read_parquet(path, columns, counts)
-        return _TextFile(path, head, [*columns, *filter(None, [counts])], delimiter, decimal).read(columns, counts)
+        return _TextFile(path, head, [*columns, *filter(None, [counts])], delimiter, decimal).read(
+            columns, counts
+        )
     except (OSError, EOFError, pa.ArrowException) as error:
-        raise InputError(f"it cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(
+            f"it cannot be read: {getattr(error, 'strerror', None) or error}"
+        ) from None
 
 
 def _open_bytes(path: Path) -> IO[bytes]:
@@ -66,8 +74,15 @@ def _open_bytes(path: Path) -> IO[bytes]:
 
 def _read_parquet(path: Path, columns: Sequence[str], counts: str | None) -> Table:
     with pq.ParquetFile(path) as file:
-        schema, kinds = file.schema_arrow, (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        numeric = [i for i, f in enumerate(schema) if any(k(f.type) for k in kinds) and not f.name.startswith("__index")]
+        schema, kinds = (
+            file.schema_arrow,
+            (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal),
+        )
+        numeric = [
+            i
+            for i, f in enumerate(schema)
+            if any(k(f.type) for k in kinds) and not f.name.startswith("__index")
+        ]
         names = [schema.names[i] for i in _choose(schema.names, numeric, columns, counts)]
         _check_size(file.metadata.num_rows * len(names))
         table = file.read(names)
@@ -86,7 +101,10 @@ class _TextFile:
         self._path, self._encoding, self._decimal = path, encoding_of(head), decimal
         if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise InputError("it is a spreadsheet or an archive. Save the sheet as CSV.")
-        if head.decode(self._encoding, errors="replace").rstrip("\0").count("\0") > 1 + len(head) / 1000:
+        if (
+            head.decode(self._encoding, errors="replace").rstrip("\0").count("\0")
+            > 1 + len(head) / 1000
+        ):
             raise InputError("it is neither text nor Parquet.")
         with self._open() as file:
             lines = list(islice(iter(partial(file.readline, 1 << 20), ""), _HEAD_LINES))
@@ -104,7 +122,9 @@ class _TextFile:
             for piece, index in zip(pieces, chosen, strict=True):
                 piece.append(pa.array(list(map(itemgetter(index), rows)), pa.string()))
         if summary := next(filter(_SUMMARY.fullmatch, last), None):
-            raise InputError(f"{self._place(last.index(summary), total - 1)}: {summary!r} marks a summary row. Remove it.")
+            raise InputError(
+                f"{self._place(last.index(summary), total - 1)}: {summary!r} marks a summary row. Remove it."
+            )
         found = [
             Column(
                 dialect.names[index] or f"column {index + 1}",
@@ -155,7 +175,10 @@ class _TextFile:
         """The line on which each data row starts. Slow, and so used for messages only."""
         dialect = self._dialect
         with self._open() as file:
-            lines = ("\n" if dialect.comments and COMMENT.match(line) else line for line in islice(file, dialect.skip, None))
+            lines = (
+                "\n" if dialect.comments and COMMENT.match(line) else line
+                for line in islice(file, dialect.skip, None)
+            )
             reader, line, row = split_rows(lines, dialect.delimiter), dialect.skip + 1, []
             try:
                 for row in reader:
@@ -165,7 +188,11 @@ class _TextFile:
                         yield line
                     line = dialect.skip + 1 + reader.line_num  # type: ignore[attr-defined]
             except csv.Error as error:
-                column = min(len(row), len(dialect.names)) + 1 if "fields" in str(error) else max(len(row), 1)
+                column = (
+                    min(len(row), len(dialect.names)) + 1
+                    if "fields" in str(error)
+                    else max(len(row), 1)
+                )
                 raise InputError(f"line {line}, column {column}: {error}.") from None
 
     def _place(self, index: int, row: int) -> str:
@@ -174,10 +201,14 @@ class _TextFile:
         return f"line {line}, column {index + 1}" + (f" ({name})" if name else "")
 
 
-def _choose(names: list[str], numeric: list[int], columns: Sequence[str], counts: str | None) -> list[int]:
+def _choose(
+    names: list[str], numeric: list[int], columns: Sequence[str], counts: str | None
+) -> list[int]:
     """The positions of the value columns, then that of the counts."""
     last = [_position(names, counts)] if counts else []
-    chosen = [_position(names, column) for column in columns] or [i for i in numeric if i not in last]
+    chosen = [_position(names, column) for column in columns] or [
+        i for i in numeric if i not in last
+    ]
     if not chosen and len(names) == 2 and last:
         chosen = [1 - last[0]]
     if not columns and len(chosen) != 1:
@@ -195,16 +226,22 @@ def _position(names: list[str], wanted: str) -> int:
     for same in (str, loosely):
         matches = [i for i, name in enumerate(names) if name and same(name) == same(wanted)]
         if len(matches) > 1:
-            raise InputError(f"columns {matches[0] + 1} and {matches[1] + 1} are both called {wanted}. Choose by number.")
+            raise InputError(
+                f"columns {matches[0] + 1} and {matches[1] + 1} are both called {wanted}. Choose by number."
+            )
         if matches:
             return matches[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     if not any(names):
-        raise InputError(f"it has no header, so no column {wanted}. Choose by number, from 1 to {len(names)}.")
+        raise InputError(
+            f"it has no header, so no column {wanted}. Choose by number, from 1 to {len(names)}."
+        )
     raise InputError(f"it has no column {wanted}. {suggestion(wanted, filter(None, names))}")
 
 
 def _check_size(values: int) -> None:
     if values > MAX_VALUES:
-        raise InputError(f"the chosen columns hold more than the limit of {MAX_VALUES:,} values. Fit a sample.")
+        raise InputError(
+            f"the chosen columns hold more than the limit of {MAX_VALUES:,} values. Fit a sample."
+        )

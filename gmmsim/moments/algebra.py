@@ -76,7 +76,9 @@ def largest_alpha(x: Array) -> float:
 
 def positive_roots(polynomial: Array) -> Array:
     roots = np.roots(polynomial)
-    return np.sort(roots.real[(np.abs(roots.imag) <= _REAL_ROOT * np.abs(roots)) & (roots.real > 0)])
+    return np.sort(
+        roots.real[(np.abs(roots.imag) <= _REAL_ROOT * np.abs(roots)) & (roots.real > 0)]
+    )
 
 
 def shape_at(x: Array, alpha: float, gamma: float | None = None) -> Shape:

@@ -32,7 +32,10 @@ def two_gaussians(
     `reduction` says how d dimensions are brought down to one. With `gate`, data that one Gaussian
     explains get one Gaussian.
     """
-    for name, value, choices in (("estimator", estimator, ESTIMATORS), ("reduction", reduction, REDUCTIONS)):
+    for name, value, choices in (
+        ("estimator", estimator, ESTIMATORS),
+        ("reduction", reduction, REDUCTIONS),
+    ):
         if value not in choices:
             raise InputError(f"{name} cannot be {value}. {suggestion(value, choices)}")
     if isinstance(data, Moments):
@@ -55,7 +58,9 @@ def two_gaussians(
     return by_coordinates(x, _solver(estimator, gate), np.random.default_rng(seed))
 
 
-def scikit_learn_em(x: Array, seed: int, tolerance: float | None = None, iterations: int = 5000) -> Estimate:
+def scikit_learn_em(
+    x: Array, seed: int, tolerance: float | None = None, iterations: int = 5000
+) -> Estimate:
     """The baseline. By default it stops once a pass gains under 0.001 in total log-likelihood."""
     from sklearn.mixture import GaussianMixture
     from threadpoolctl import threadpool_limits

@@ -28,7 +28,10 @@ def matching_mixture(mixture: Mixture) -> Mixture:
     for alpha in algebra.positive_roots(nonic):
         for _ in range(3):
             alpha -= np.polyval(nonic, alpha) / np.polyval(np.polyder(nonic), alpha)
-        valid = 1e-9 < alpha <= algebra.largest_alpha(x) and (shape := algebra.shape_at(x, alpha)).is_valid
+        valid = (
+            1e-9 < alpha <= algebra.largest_alpha(x)
+            and (shape := algebra.shape_at(x, alpha)).is_valid
+        )
         if valid and abs(alpha - own) > 1e-5 * own:
             return in_units(shape, moments)
     raise InputError("no other mixture of two Gaussians has the same five moments as this one.")
@@ -50,9 +53,9 @@ class NoisyPair:
     def noisy(self) -> tuple[Mixture, Mixture]:
         """Both mixtures, in z."""
         first, second = (
-            Mixture(each.weights, each.means - self.first.mean, np.hypot(each.stds, self.sigma)).rescaled(
-                1 / np.hypot(self.first.std, self.sigma), 0
-            )
+            Mixture(
+                each.weights, each.means - self.first.mean, np.hypot(each.stds, self.sigma)
+            ).rescaled(1 / np.hypot(self.first.std, self.sigma), 0)
             for each in (self.first, self.second)
         )
         return first, second
@@ -60,7 +63,9 @@ class NoisyPair:
     @cached_property
     def grid(self) -> Array:
         """Equally spaced z, fine and wide enough for the trapezoid rule to be exact."""
-        means, stds = (np.concatenate([getattr(m, key) for m in self.noisy]) for key in ("means", "stds"))
+        means, stds = (
+            np.concatenate([getattr(m, key) for m in self.noisy]) for key in ("means", "stds")
+        )
         reach = float((np.abs(means) + _REACH * stds).max())
         return np.linspace(-reach, reach, int(min(80 * reach / stds.min(), 2e5)) | 1)
 
@@ -74,24 +79,32 @@ class NoisyPair:
         """log(second/first), accurate however small."""
         if self._series is None:
             return self.noisy[1].log_density(z) - self.noisy[0].log_density(z)
-        return np.log1p((self.difference(z) / np.exp(self.noisy[0].log_density(z))).clip(-1 + 1e-15))
+        return np.log1p(
+            (self.difference(z) / np.exp(self.noisy[0].log_density(z))).clip(-1 + 1e-15)
+        )
 
     @cached_property
     def squared_hellinger(self) -> float:
         z = self.grid
         roots = sum(np.exp(mixture.log_density(z) / 2) for mixture in self.noisy)
-        return float(((self.difference(z) / np.maximum(roots, 1e-150)) ** 2).sum() * (z[1] - z[0]) / 2)
+        return float(
+            ((self.difference(z) / np.maximum(roots, 1e-150)) ** 2).sum() * (z[1] - z[0]) / 2
+        )
 
     @cached_property
     def total_variation(self) -> float:
         """Half the area of |difference|, by Gauss–Legendre between its changes of sign."""
         z, values = self.grid, self.difference(self.grid)
         changes = np.flatnonzero(np.sign(values[1:]) * np.sign(values[:-1]) < 0)
-        roots = [brentq(lambda at: self.difference(np.array([at]))[0], z[i], z[i + 1]) for i in changes]
+        roots = [
+            brentq(lambda at: self.difference(np.array([at]))[0], z[i], z[i + 1]) for i in changes
+        ]
         cuts = np.union1d(z[::16], roots)
         nodes, weights = np.polynomial.legendre.leggauss(12)
         half = np.diff(cuts)[:, None] / 2
-        inside = self.difference((cuts[:-1, None] + half * (1 + nodes)).ravel()).reshape(len(half), -1)
+        inside = self.difference((cuts[:-1, None] + half * (1 + nodes)).ravel()).reshape(
+            len(half), -1
+        )
         return float((np.abs(inside) * half * weights).sum() / 2)
 
     @cached_property

@@ -39,7 +39,9 @@ def by_coordinates(x: Array, solve: Solver, rng: np.random.Generator) -> Estimat
 
     for i in split:
         rows = _rows(alone[i])
-        if i != anchor and _is_swapped(z[anchor], z[i], _rows(alone[anchor]), rows, components, rng):
+        if i != anchor and _is_swapped(
+            z[anchor], z[i], _rows(alone[anchor]), rows, components, rng
+        ):
             rows = rows[::-1]
         means[:, i], covariances[:, i, i] = rows[:, 1], rows[:, 2]
     for i, j in combinations(range(len(z)), 2):
@@ -51,7 +53,9 @@ def by_coordinates(x: Array, solve: Solver, rng: np.random.Generator) -> Estimat
                 variances.append(np.full(2, projection.var() - weights @ expected**2))
             else:
                 target = np.column_stack([weights, expected])
-                variances.append(min(found, found[::-1], key=lambda r: np.abs(r[:, :2] - target).sum())[:, 2])
+                variances.append(
+                    min(found, found[::-1], key=lambda r: np.abs(r[:, :2] - target).sum())[:, 2]
+                )
         covariances[:, i, j] = covariances[:, j, i] = (variances[0] - variances[1]) / 4
     mixture = Mixture.from_covariances(weights, means, positive_definite(covariances))
     return Estimate(mixture.rescaled(scale, centre).ordered(), alone[anchor].regime)

@@ -40,7 +40,9 @@ class Moments:
             for start in range(0, len(x), _CHUNK):
                 part = slice(start, start + _CHUNK)
                 shifted = np.subtract(x[part], origin, dtype=float)
-                total += _of_chunk(shifted, None if weights is None else weights[part].astype(float))
+                total += _of_chunk(
+                    shifted, None if weights is None else weights[part].astype(float)
+                )
         if total.n == 0 or not np.all(np.isfinite(total.central)):
             raise InputError("moments need at least one value, and every value must be finite.")
         return cls(total.n, total.mean + origin, _sheppard(total.central, width))
@@ -94,7 +96,10 @@ def moment_covariance(central: Array) -> Array:
 def shifted(moments: Array, by: float) -> Array:
     """The moments of x + by, from those of x."""
     return np.array(
-        [sum(comb(k, j) * moments[j] * by ** (k - j) for j in range(k + 1)) for k in range(len(moments))]
+        [
+            sum(comb(k, j) * moments[j] * by ** (k - j) for j in range(k + 1))
+            for k in range(len(moments))
+        ]
     )
 
 
@@ -106,7 +111,9 @@ def _of_chunk(x: Array, weights: Array | None) -> Moments:
     x -= mean
     square = x * x
     cube = square * x
-    first, second, third = (x, square, cube) if weights is None else (each * weights for each in (x, square, cube))
+    first, second, third = (
+        (x, square, cube) if weights is None else (each * weights for each in (x, square, cube))
+    )
     sums = [n, 0.0, first @ x, second @ x, second @ square, third @ square, third @ cube]
     return Moments(n, mean, np.array(sums) / n)
 

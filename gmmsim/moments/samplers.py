@@ -11,7 +11,10 @@ _REACH = 10
 
 
 def bin_edges(mixture: Mixture) -> Array:
-    low, high = (mixture.means - _REACH * mixture.stds).min(), (mixture.means + _REACH * mixture.stds).max()
+    low, high = (
+        (mixture.means - _REACH * mixture.stds).min(),
+        (mixture.means + _REACH * mixture.stds).max(),
+    )
     return np.linspace(low, high, _BINS + 1)
 
 

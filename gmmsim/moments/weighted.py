@@ -57,7 +57,12 @@ def excess_covariance(shape: Shape) -> Array:
     """n × the covariance of a sample's X3..X6, by the delta method."""
     m = central_moments(shape.mixture(), 12)
     by_moment = np.array(  # columns: M2..M6
-        [[0, 1, 0, 0, 0], [-6, 0, 1, 0, 0], [-10 * m[3], -10, 0, 1, 0], [90 - 15 * m[4], 0, -15, 0, 1]]
+        [
+            [0, 1, 0, 0, 0],
+            [-6, 0, 1, 0, 0],
+            [-10 * m[3], -10, 0, 1, 0],
+            [90 - 15 * m[4], 0, -15, 0, 1],
+        ]
     )
     by_mean = -by_moment @ (np.arange(2, 7) * m[1:6])
     gradient = np.column_stack([by_mean, by_moment])

@@ -61,7 +61,11 @@ class Scale:
     def __init__(self, values: Sequence[Any], log: bool | None = None) -> None:
         self.values = sorted(set(values), key=sort_key)
         self.numeric = all(type(value) in (int, float) for value in self.values)
-        self.log = self.numeric and self.values[0] > 0 and (self._looks_logarithmic() if log is None else log)
+        self.log = (
+            self.numeric
+            and self.values[0] > 0
+            and (self._looks_logarithmic() if log is None else log)
+        )
 
     def at(self, value: Any) -> float:
         return float(value if self.numeric else self.values.index(value))
@@ -71,7 +75,9 @@ class Scale:
         places = np.array([self.at(value) for value in self.values])
         places = np.log(places) if self.log else places
         half = np.diff(places) / 2 if len(places) > 1 else np.array([0.35])
-        edges = np.concatenate([[places[0] - half[0]], (places[1:] + places[:-1]) / 2, [places[-1] + half[-1]]])
+        edges = np.concatenate(
+            [[places[0] - half[0]], (places[1:] + places[:-1]) / 2, [places[-1] + half[-1]]]
+        )
         return np.exp(edges) if self.log else edges
 
     def apply(self, axes: Axes) -> None:
@@ -91,7 +97,10 @@ class Scale:
     def _looks_logarithmic(self) -> bool:
         if len(self.values) < 3 or self.values[-1] < 4 * self.values[0]:
             return False
-        linear, logarithmic = np.diff(np.array(self.values, float)), np.diff(np.log(np.array(self.values, float)))
+        linear, logarithmic = (
+            np.diff(np.array(self.values, float)),
+            np.diff(np.log(np.array(self.values, float))),
+        )
         return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean())
 
 
@@ -161,9 +170,15 @@ class Canvas(Generic[Item]):
         values = self._hues.values
         for index, value in enumerate(values):
             graded = len(values) > len(PALETTE) or (self._hues.numeric and len(values) > 3)
-            colour = matplotlib.colormaps["viridis"](0.88 * index / (len(values) - 1)) if graded else PALETTE[index]
+            colour = (
+                matplotlib.colormaps["viridis"](0.88 * index / (len(values) - 1))
+                if graded
+                else PALETTE[index]
+            )
             if members := [item for item in items if item.values[self._hue] == value]:
-                yield Series(members, self.naming(self._hue, value), colour, MARKERS[index % len(MARKERS)])
+                yield Series(
+                    members, self.naming(self._hue, value), colour, MARKERS[index % len(MARKERS)]
+                )
 
 
 def naming(layout: Layout, name: str, value: Any) -> str:
@@ -185,7 +200,9 @@ def finish(figure: Figure, caption: str) -> Figure:
     rows = 0
     if entries:
         columns = max(1, min(len(entries), int(width * 17 / (max(map(len, entries)) + 6))))
-        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, columnspacing=1)
+        figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, columnspacing=1
+        )
         rows = math.ceil(len(entries) / columns)
     figure.set_size_inches(width, height + 0.14 * (rows + len(lines) - 2))
     return figure

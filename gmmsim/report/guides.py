@@ -6,7 +6,9 @@ from matplotlib.axes import Axes
 from gmmsim.analysis.rates import Estimate
 
 
-def draw_shape(axes: Axes, x: np.ndarray, shape: np.ndarray, measured: np.ndarray, name: str) -> None:
+def draw_shape(
+    axes: Axes, x: np.ndarray, shape: np.ndarray, measured: np.ndarray, name: str
+) -> None:
     """A bound with an unknown constant, scaled to meet the data where the bound is least."""
     usable = np.isfinite(shape) & np.isfinite(measured) & (shape > 0)
     if usable.any():
@@ -23,7 +25,14 @@ def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float) ->
     if usable.any():
         height = np.mean(np.log(measured[usable]) - slope * np.log(x[usable]))
         line = np.exp(height + slope * np.log(x))
-        axes.plot(x, line, "-.", color="0.55", linewidth=0.8, label=f"slope {slope:g} (height fitted)".replace("-", "−"))
+        axes.plot(
+            x,
+            line,
+            "-.",
+            color="0.55",
+            linewidth=0.8,
+            label=f"slope {slope:g} (height fitted)".replace("-", "−"),
+        )
 
 
 def exponent_label(power: Estimate) -> str:

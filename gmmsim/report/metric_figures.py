@@ -54,7 +54,15 @@ def metric(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
             axes.plot(places, predicted, "--" if line else "x", color=series.colour)
             axes.plot([], [], "--" if line else "x", color="0.3", label=labels[plot.theory].label)
         if plot.shape:
-            shapes.append((axes, places, _medians(results, plot.shape, items)[0], middle, labels[plot.shape].label))
+            shapes.append(
+                (
+                    axes,
+                    places,
+                    _medians(results, plot.shape, items)[0],
+                    middle,
+                    labels[plot.shape].label,
+                )
+            )
         if log:
             log_axis(axes, "y")
         scale.apply(axes)
@@ -84,7 +92,12 @@ def trace(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
             seen = middle >= floor
             axes.plot(steps[seen], middle[seen], color=series.colour, label=series.label)
             axes.fill_between(
-                steps[seen], low[seen].clip(floor), high[seen], color=series.colour, alpha=0.12, linewidth=0
+                steps[seen],
+                low[seen].clip(floor),
+                high[seen],
+                color=series.colour,
+                alpha=0.12,
+                linewidth=0,
             )
         if plot.log_x:
             log_axis(axes, "x")

@@ -106,10 +106,14 @@ def _with_standard_plots(declared: list[Plot], results: Results) -> list[Plot]:
         standard = [Plot("phase", x), Plot("boundary", x), Plot("success"), Plot("outcomes")]
     else:
         standard = [Plot("phase", x)] * (not declared) + [Plot("outcomes")]
-    return declared + [plot for plot in standard if plot.kind not in {each.kind for each in declared}]
+    return declared + [
+        plot for plot in standard if plot.kind not in {each.kind for each in declared}
+    ]
 
 
-def _write_figures(results: Results, plots: list[Plot], theory: Theory) -> Iterator[tuple[str, Path, bool]]:
+def _write_figures(
+    results: Results, plots: list[Plot], theory: Theory
+) -> Iterator[tuple[str, Path, bool]]:
     """Each figure's heading, its PNG, and whether it is two columns wide."""
     directory, names = results.store.root / "figures", set()
     directory.mkdir(exist_ok=True)
@@ -134,4 +138,6 @@ def _embedded(heading: str, path: Path, wide: bool) -> dict[str, object]:
 
 def _template() -> jinja2.Template:
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
+    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
+        source
+    )

@@ -52,5 +52,7 @@ def parse_plots(declared: Any, layout: Layout, shapes: Collection[str] | None = 
             if name is None and key in required:
                 raise InputError(f"plots[{index}].{key} needs a value in a {plot.kind} plot.")
             if name is not None and choices is not None and name not in choices:
-                raise InputError(f"plots[{index}].{key} cannot be {name}. {suggestion(name, choices)}")
+                raise InputError(
+                    f"plots[{index}].{key} cannot be {name}. {suggestion(name, choices)}"
+                )
     return plots

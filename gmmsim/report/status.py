@@ -41,7 +41,9 @@ def run_table(runs: list[dict[str, Any]]) -> Table:
 
 
 def crash_table(store: Store) -> Table | None:
-    crashed = store.read(["trial_id", "error"], keep=lambda t: t.filter(pc.field("error").is_valid()))
+    crashed = store.read(
+        ["trial_id", "error"], keep=lambda t: t.filter(pc.field("error").is_valid())
+    )
     causes = defaultdict(list)
     for trial_id, error in zip(*crashed.to_pydict().values(), strict=True):
         causes[error].append(trial_id)

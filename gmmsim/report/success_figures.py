@@ -12,7 +12,16 @@ from scipy.special import expit, logit
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate, wilson
-from gmmsim.report.canvas import MAX_PANELS, PALETTE, Canvas, Scale, Series, finish, log_axis, naming
+from gmmsim.report.canvas import (
+    MAX_PANELS,
+    PALETTE,
+    Canvas,
+    Scale,
+    Series,
+    finish,
+    log_axis,
+    naming,
+)
 from gmmsim.report.guides import draw_shape, draw_slope, exponent_label
 from gmmsim.report.plots import Plot
 from gmmsim.report.tables import captions
@@ -52,7 +61,12 @@ def phase(results: Results, plot: Plot, theory: Theory) -> Figure:
         for curve, value in zip(series.items, values, strict=True):
             column, rows = scale.values.index(value), Scale(curve.counts.n.tolist(), log).edges()
             mesh = axes.pcolormesh(
-                edges[column : column + 2], rows, curve.counts.rates[:, None], cmap="cividis", vmin=0, vmax=1
+                edges[column : column + 2],
+                rows,
+                curve.counts.rates[:, None],
+                cmap="cividis",
+                vmin=0,
+                vmax=1,
             )
             mesh.set_edgecolor("face")
         places = np.array([scale.at(value) for value in values])
@@ -69,11 +83,17 @@ def phase(results: Results, plot: Plot, theory: Theory) -> Figure:
         predicted = np.array([theory.predicted(curve) for curve in series.items], dtype=float)
         if np.isfinite(predicted).any():
             style = "--" if scale.numeric and len(places) > 1 else "x"
-            axes.plot(places, predicted, style, color=PALETTE[1], path_effects=_HALO, label="theory")
+            axes.plot(
+                places, predicted, style, color=PALETTE[1], path_effects=_HALO, label="theory"
+            )
         scale.apply(axes)
-    spans = np.concatenate([Scale(curve.counts.n.tolist(), log).edges() for curve in results.curves])
+    spans = np.concatenate(
+        [Scale(curve.counts.n.tolist(), log).edges() for curve in results.curves]
+    )
     canvas.axes[0].set(xlim=edges[[0, -1]], ylim=(spans.min(), spans.max()))
-    canvas.figure.colorbar(mesh, ax=canvas.axes, label="success rate", format=PercentFormatter(1), aspect=30)
+    canvas.figure.colorbar(
+        mesh, ax=canvas.axes, label="success rate", format=PercentFormatter(1), aspect=30
+    )
     caption = rule_caption(results, plot, f"n* at {100 * results.rule.level:g}%")
     return canvas.finish(_label(results, x), _label(results, "n"), caption)
 
@@ -112,12 +132,16 @@ def boundary(results: Results, plot: Plot, theory: Theory) -> Figure | None:
         places = np.array([scale.at(curve.values[x]) for curve in series.items])
         n_star = _estimates(series.items)[0]
         if plot.shape and scale.numeric:
-            shape = np.array([theory.shape(plot.shape, curve) for curve in series.items], dtype=float)
+            shape = np.array(
+                [theory.shape(plot.shape, curve) for curve in series.items], dtype=float
+            )
             draw_shape(axes, places, shape, n_star, plot.shape.replace("_", " "))
         if plot.slope is not None and scale.log:
             draw_slope(axes, places, n_star, plot.slope)
     detail = f"n* at {100 * results.rule.level:g}%, with 95% intervals"
-    return canvas.finish(_label(results, x), "samples needed n*", rule_caption(results, plot, detail))
+    return canvas.finish(
+        _label(results, x), "samples needed n*", rule_caption(results, plot, detail)
+    )
 
 
 def success(results: Results, plot: Plot, _theory: Theory) -> Figure:
@@ -125,19 +149,38 @@ def success(results: Results, plot: Plot, _theory: Theory) -> Figure:
     crowded = sum(len(curve.counts) for curve in curves) > 45 and len(curves) <= MAX_PANELS
     hue = plot.hue or choose_axis(results, None)
     overlapping = max(c.counts.n[0] for c in curves) <= min(c.counts.n[-1] for c in curves)
-    canvas = Canvas(curves, results.layout, varying=results.varying, x=None, hue=hue, overlay=not crowded, share_x=overlapping)
+    canvas = Canvas(
+        curves,
+        results.layout,
+        varying=results.varying,
+        x=None,
+        hue=hue,
+        overlay=not crowded,
+        share_x=overlapping,
+    )
     for axes, series in canvas:
         for curve in series.items:
             counts, found = curve.counts, curve.boundary
             low, high = wilson(counts.successes, counts.trials)
             axes.vlines(counts.n, low, high, color=series.colour, linewidth=0.6, alpha=0.45)
             line = "" if found.n_star else "-"
-            axes.plot(counts.n, counts.rates, series.marker + line, color=series.colour, markersize=2.5, label=series.label)
+            axes.plot(
+                counts.n,
+                counts.rates,
+                series.marker + line,
+                color=series.colour,
+                markersize=2.5,
+                label=series.label,
+            )
             if found.n_star and found.slope:
                 shift = np.linspace(-3, 3) / found.slope
                 n = found.n_star * np.exp(shift.clip(-50, 50))
                 inside = (n >= counts.n[0]) & (n <= counts.n[-1])
-                axes.plot(n[inside], expit(logit(level) + found.slope * shift)[inside], color=series.colour)
+                axes.plot(
+                    n[inside],
+                    expit(logit(level) + found.slope * shift)[inside],
+                    color=series.colour,
+                )
         axes.axhline(level, color="0.6", linewidth=0.6, zorder=0)
         log_axis(axes, "x")
         axes.set_ylim(-0.03, 1.03)
@@ -153,18 +196,30 @@ def outcomes(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
     curves, failed, tallies = results.curves[:_MAX_BARS], results.scored & ~results.succeeded, []
     for curve in curves:
         rows = np.concatenate([point.rows for point in curve.points])
-        tallies.append(Counter(map(str, results.table["outcome"].take(rows[failed[rows]]).to_pylist())))
+        tallies.append(
+            Counter(map(str, results.table["outcome"].take(rows[failed[rows]]).to_pylist()))
+        )
     causes = [cause for cause, _ in sum(tallies, Counter()).most_common()]
     if not causes:
         return None
     names = independent_of([], results.varying, [curve.values for curve in curves])
-    labels = [", ".join(naming(results.layout, n, curve.values[n]) for n in names) for curve in curves]
+    labels = [
+        ", ".join(naming(results.layout, n, curve.values[n]) for n in names) for curve in curves
+    ]
     width = 3.5 if max(map(len, labels)) < 22 else 7
     figure = Figure(figsize=(width, 1.1 + 0.19 * len(curves)), layout="constrained")
     axes, left = figure.subplots(), np.zeros(len(curves))
     for index, cause in enumerate(sorted(causes)):
-        shares = np.array([tally[cause] / c.boundary.trials for tally, c in zip(tallies, curves, strict=True)])
-        axes.barh(range(len(curves)), shares, left=left, color=PALETTE[index % len(PALETTE)], label=cause.replace("_", " "))
+        shares = np.array(
+            [tally[cause] / c.boundary.trials for tally, c in zip(tallies, curves, strict=True)]
+        )
+        axes.barh(
+            range(len(curves)),
+            shares,
+            left=left,
+            color=PALETTE[index % len(PALETTE)],
+            label=cause.replace("_", " "),
+        )
         left += shares
     axes.set_yticks(range(len(curves)), labels)
     axes.set(xlabel="failed trials, as a share of all", ylim=(len(curves) - 0.4, -0.6))
@@ -195,5 +250,12 @@ def _mark_unfound(axes: Axes, places: np.ndarray, series: Series[Curve]) -> None
     for place, curve in zip(places, series.items, strict=True):
         if (status := curve.boundary.status) in marks:
             marker, end = marks[status]
-            axes.plot(place, curve.counts.n[end], marker, color=series.colour, fillstyle="none", markersize=5)
+            axes.plot(
+                place,
+                curve.counts.n[end],
+                marker,
+                color=series.colour,
+                fillstyle="none",
+                markersize=5,
+            )
             axes.plot([], [], marker, color="0.3", fillstyle="none", label=status.replace("_", " "))

@@ -97,7 +97,9 @@ def has_boundaries(results: Results) -> bool:
 
 def boundary_table(results: Results, predicted: Sequence[float | None] = ()) -> Table:
     rule, curves = results.rule, results.curves
-    columns = {name: _distinctly([curve.values[name] for curve in curves]) for name in results.varying}
+    columns = {
+        name: _distinctly([curve.values[name] for curve in curves]) for name in results.varying
+    }
     found = [curve.boundary for curve in curves]
     rest = {
         "n*": [rounded(each.n_star) for each in found],
@@ -108,7 +110,10 @@ def boundary_table(results: Results, predicted: Sequence[float | None] = ()) -> 
         "crashed": [f"{c.crashed:,}" for c in curves] if any(c.crashed for c in curves) else None,
         "status": [str(each.status) for each in found],
     }
-    cells = [*columns.items(), *((name, column) for name, column in rest.items() if column is not None)]
+    cells = [
+        *columns.items(),
+        *((name, column) for name, column in rest.items() if column is not None),
+    ]
     return Table(
         f"Samples n* at which {100 * rule.level:g}% of trials have {rule}{captions(results)}",
         [name for name, _ in cells],
@@ -126,7 +131,11 @@ def cell_table(results: Results) -> Table:
         if trials:
             low, high = wilson(np.array(successes), np.array(trials))
             middle = median(results.measured(metric, point.rows))
-            scores = [f"[{low:.0%}, {high:.0%}]", rounded(middle.value), interval(middle.low, middle.high)]
+            scores = [
+                f"[{low:.0%}, {high:.0%}]",
+                rounded(middle.value),
+                interval(middle.low, middle.high),
+            ]
         crashed = f"{results.crashed[point.rows].sum():,}"
         rows.append([*label, f"{successes:,}/{trials:,}", *scores, crashed])
     header = [*names, "successes", "95% interval", f"median {metric}", "95% interval", "crashed"]
@@ -140,7 +149,11 @@ def law_table(law: dict[str, Any], quantity: str) -> Table:
         caption += f": exponent {power['value']:.2f} [{power['low']:.2f}, {power['high']:.2f}]"
     rows = [
         [shown(point["at"]), rounded(point["value"]), interval(point["low"], point["high"])]
-        + ([rounded(r["value"]), interval(r["low"], r["high"])] if (r := point["ratio"]) else ["1", ""])
+        + (
+            [rounded(r["value"]), interval(r["low"], r["high"])]
+            if (r := point["ratio"])
+            else ["1", ""]
+        )
         for point in law["points"]
     ]
     against = f"ratio to {shown(law['reference'])}"
@@ -157,7 +170,9 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, list):
         return json.dumps(value)
     # A spreadsheet would run these as formulas.
-    if isinstance(value, str) and (value.lstrip()[:1] in tuple("=+-@") or value[:1] in ("\t", "\r")):
+    if isinstance(value, str) and (
+        value.lstrip()[:1] in tuple("=+-@") or value[:1] in ("\t", "\r")
+    ):
         return f"'{value}"
     return value
 

@@ -19,10 +19,14 @@ class Theory:
         self._results, self._experiment = results, experiment
         if experiment is None:
             try:
-                self._experiment = load_experiment(results.config.get("experiment", results.layout.experiment))
+                self._experiment = load_experiment(
+                    results.config.get("experiment", results.layout.experiment)
+                )
             except InputError as error:
                 log.warning("theory curves are left out: %s", error)
-        self._predicted = {id(curve): self._predict(curve) for curve in results.curves[:_MAX_CURVES]}
+        self._predicted = {
+            id(curve): self._predict(curve) for curve in results.curves[:_MAX_CURVES]
+        }
 
     def predicted(self, curve: Curve) -> float | None:
         return self._predicted.get(id(curve))
@@ -36,4 +40,6 @@ class Theory:
         experiment, rule = self._experiment, self._results.rule
         if experiment is None or experiment.predict is None:
             return None
-        return experiment.predict(*experiment.split(curve.values), rule.metric, rule.threshold, rule.level)
+        return experiment.predict(
+            *experiment.split(curve.values), rule.metric, rule.threshold, rule.level
+        )

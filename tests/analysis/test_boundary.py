@@ -12,7 +12,9 @@ N = 100 * 2.0 ** np.arange(7)
 
 def fitted(successes, trials=20, level=0.5):
     size = len(successes)
-    return fit_boundary(Counts(N[:size], np.full(size, float(trials)), np.array(successes, float)), level)
+    return fit_boundary(
+        Counts(N[:size], np.full(size, float(trials)), np.array(successes, float)), level
+    )
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])
@@ -46,7 +48,9 @@ def test_a_jump_is_bracketed_by_its_two_sides():
     assert found.high == pytest.approx(800, rel=0.1)
 
 
-@pytest.mark.parametrize("curve", [lambda u: expit(2 * u), lambda u: -np.expm1(-np.log(2) * np.exp(1.5 * u))])
+@pytest.mark.parametrize(
+    "curve", [lambda u: expit(2 * u), lambda u: -np.expm1(-np.log(2) * np.exp(1.5 * u))]
+)
 def test_a_grids_interval_covers_the_truth(curve):
     rng, covered = np.random.default_rng(0), 0
     for truth in rng.uniform(500, 1200, 300):
@@ -56,7 +60,9 @@ def test_a_grids_interval_covers_the_truth(curve):
 
 
 def test_wilson_matches_scipy():
-    np.testing.assert_allclose(wilson(np.array(3), np.array(17)), stats.binomtest(3, 17).proportion_ci(method="wilson"))
+    np.testing.assert_allclose(
+        wilson(np.array(3), np.array(17)), stats.binomtest(3, 17).proportion_ci(method="wilson")
+    )
 
 
 def test_medians_exponents_and_ratios_cover_the_truth():
@@ -64,6 +70,12 @@ def test_medians_exponents_and_ratios_cover_the_truth():
     for _ in range(500):
         values = axis**1.5 * np.exp(0.1 * rng.standard_normal(4))
         estimates = [Estimate(v, v * np.exp(-0.196), v * np.exp(0.196)) for v in values]
-        found = (scaling.exponent(axis, estimates), scaling.ratio(estimates[2], estimates[0]), median(rng.normal(size=40)))
-        hits.append([each.low <= truth <= each.high for each, truth in zip(found, (1.5, 8, 0), strict=True)])
+        found = (
+            scaling.exponent(axis, estimates),
+            scaling.ratio(estimates[2], estimates[0]),
+            median(rng.normal(size=40)),
+        )
+        hits.append(
+            [each.low <= truth <= each.high for each, truth in zip(found, (1.5, 8, 0), strict=True)]
+        )
     assert np.all((np.mean(hits, axis=0) > 0.92) & (np.mean(hits, axis=0) < 0.995))

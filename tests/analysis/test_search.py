@@ -7,7 +7,9 @@ from gmmsim.analysis.search import Search, SearchSettings
 
 
 def searched(rate_at, seed=0, highest=2**63 - 1, **settings):
-    return run_search(rate_at, Search(SearchSettings(**settings), 1000, 1, highest), np.random.default_rng(seed))
+    return run_search(
+        rate_at, Search(SearchSettings(**settings), 1000, 1, highest), np.random.default_rng(seed)
+    )
 
 
 def test_coverage_and_cost_on_steep_and_skewed_curves():

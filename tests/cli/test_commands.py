@@ -9,14 +9,24 @@ from support import TOY, driver, finished, rows
 
 from gmmsim.config.compose import study_files
 
-QUICK = ("problem.mu1=1", "method.init=near", "method.iterations=0", "trials=1", "backend=serial", "out=s")
+QUICK = (
+    "problem.mu1=1",
+    "method.init=near",
+    "method.iterations=0",
+    "trials=1",
+    "backend=serial",
+    "out=s",
+)
 TWO = ("study=separation_law", "problem.n=1e4")
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["problem.sigmaa1=2"], "problem.sigmaa1 is not a setting of the committee experiment. Did you mean problem.sigma1?"),
+        (
+            ["problem.sigmaa1=2"],
+            "problem.sigmaa1 is not a setting of the committee experiment. Did you mean problem.sigma1?",
+        ),
         (["+problem.sigmaa1=2"], "Did you mean problem.sigma1?"),
         (["problem.step=2"], "Did you mean method.step?"),
         (["+trails=2"], "Did you mean trials?"),
@@ -76,7 +86,9 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, arguments, cause):
 )
 def test_axes_and_fields_that_follow_them(cli, text, values):
     cli(*QUICK, "problem.n=1e1", f"problem.mu1={text}", "problem.mu2=${problem.mu1}")
-    assert sorted((row["mu1"], row["mu2"], row["n"]) for row in rows("s")) == [(v, v, 10) for v in values]
+    assert sorted((row["mu1"], row["mu2"], row["n"]) for row in rows("s")) == [
+        (v, v, 10) for v in values
+    ]
 
 
 @pytest.mark.parametrize("study", study_files())
@@ -102,7 +114,9 @@ def test_an_unstable_step_is_warned_of(cli):
 
 
 def test_a_mixture_file_replaces_the_shorthand(cli):
-    Path("m.yaml").write_text("weights: [.2, .3, .5]\nmeans: [[0, 1], [1, 0], [2, 2]]\nstds: [1, 2, [1, 3]]")
+    Path("m.yaml").write_text(
+        "weights: [.2, .3, .5]\nmeans: [[0, 1], [1, 0], [2, 2]]\nstds: [1, 2, [1, 3]]"
+    )
     given = ("study=mu", "problem.n=50", "problem.mixture=m.yaml", *QUICK[2:])
     cli(*given)
     (row,) = rows("s")
@@ -113,16 +127,27 @@ def test_a_mixture_file_replaces_the_shorthand(cli):
 
 
 def test_boundaries_are_never_pooled_and_can_be_scored_again(cli):
-    said = cli(*TOY, "problem.star=70,140", "method.pause=1,2", "trials=300", "backend=serial", "out=s")
+    said = cli(
+        *TOY, "problem.star=70,140", "method.pause=1,2", "trials=300", "backend=serial", "out=s"
+    )
     assert Path(said.out.split("figure: ")[1].splitlines()[0]).exists()
 
     def boundaries(*flags):
         return json.loads(cli("boundary", "s", "--json", *flags).out)
 
-    assert [(each["star"], each["pause"]) for each in boundaries()] == [(70, 1), (70, 2), (140, 1), (140, 2)]
+    assert [(each["star"], each["pause"]) for each in boundaries()] == [
+        (70, 1),
+        (70, 2),
+        (140, 1),
+        (140, 2),
+    ]
     for flags, factor in (((), 1), (("--threshold", 2), 0.5), (("--level", 0.8), 4 ** (1 / 3))):
-        assert [each["n_star"] / each["star"] for each in boundaries(*flags)] == pytest.approx([factor] * 4, rel=0.1)
-    assert {each["status"] for each in boundaries("--metric", "count", "--threshold", -1)} == {"above_range"}
+        assert [each["n_star"] / each["star"] for each in boundaries(*flags)] == pytest.approx(
+            [factor] * 4, rel=0.1
+        )
+    assert {each["status"] for each in boundaries("--metric", "count", "--threshold", -1)} == {
+        "above_range"
+    }
     law = json.loads(cli("scaling", "s", "star", "--json").out)[0]
     assert law["exponent"]["low"] < 1 < law["exponent"]["high"]
     assert law["points"][1]["ratio"]["value"] == pytest.approx(2, rel=0.1)
@@ -136,6 +161,9 @@ def test_replay_notices_a_row_that_was_changed(cli):
     table = pq.read_table(part)
     trial_id = table["trial_id"][0].as_py()
     assert "matches" in cli("replay", "s", trial_id).out
-    pq.write_table(table.set_column(table.column_names.index("score"), "score", pa.repeat(9.0, len(table))), part)
+    pq.write_table(
+        table.set_column(table.column_names.index("score"), "score", pa.repeat(9.0, len(table))),
+        part,
+    )
     assert "differs in score" in cli("replay", "s", trial_id, status=1).out
     assert "has no trial" in cli("replay", "s", "nothing", status=2).err

@@ -9,7 +9,10 @@ from gmmsim.committee.risk import Risk
 
 LOG_PHI = {
     "sigmoid": (log_expit, lambda z: log_expit(z) + log_expit(-z)),
-    "tanh": (lambda z: log_expit(2 * z), lambda z: log_expit(2 * z) + log_expit(-2 * z) + np.log(2)),
+    "tanh": (
+        lambda z: log_expit(2 * z),
+        lambda z: log_expit(2 * z) + log_expit(-2 * z) + np.log(2),
+    ),
     "erf": (lambda z: log_ndtr(np.sqrt(2) * z), lambda z: -z * z - np.log(np.pi) / 2),
 }
 
@@ -24,7 +27,9 @@ def oracle(x, y, w, name):
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
-@pytest.mark.parametrize(("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (513, 3, 8)])
+@pytest.mark.parametrize(
+    ("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (513, 3, 8)]
+)
 @pytest.mark.parametrize("scale", [1, -300])
 def test_loss_and_gradient_match_the_oracle_even_when_saturated(name, n, d, k, scale):
     risk, starts, _, x, y = committee_problem(0, n, d, k, activation=ACTIVATIONS[name])

@@ -15,7 +15,9 @@ def by_hand(risk, w, step, iterations):
 
 
 @pytest.mark.parametrize("iterations", [0, 1, 9, 3000])
-@pytest.mark.parametrize("setting", [{}, {"mu1": 3}, {"sigma1": 0.04}, {"d": 40, "k": 2, "mu1": 0.3}])
+@pytest.mark.parametrize(
+    "setting", [{}, {"mu1": 3}, {"sigma1": 0.04}, {"d": 40, "k": 2, "mu1": 0.3}]
+)
 def test_fast_forward_lands_on_the_plain_iterate(setting, iterations):
     risk, starts, *_ = committee_problem(3, **setting)
     step = 2 * risk.safe_step(starts.shape[1])
@@ -68,7 +70,10 @@ def test_each_outcome_is_named():
     assert descend(risk, starts, step=1, iterations=10**7).outcome(teacher) == "runaway"
     assert newton(risk, starts, iterations=500, scale=4).outcome(teacher) == "runaway"
     for other, outcome in ((teacher[::-1], "converged"), (2 * teacher, "distinct_minima")):
-        assert Solution(np.array([teacher, other]), np.ones(2), np.ones(2, bool)).outcome(teacher) == outcome
+        assert (
+            Solution(np.array([teacher, other]), np.ones(2), np.ones(2, bool)).outcome(teacher)
+            == outcome
+        )
 
 
 @pytest.mark.parametrize("n", [3, 5000])
@@ -83,5 +88,11 @@ def test_noise_enters_every_step():
     expected, noise = starts, bounded_noise(1, risk.n, np.random.default_rng(0))
     for _ in range(100):
         expected = expected - (risk.gradient(expected) + noise(starts.shape))
-    found = descend(risk, starts, step=1, iterations=100, noise=bounded_noise(1, risk.n, np.random.default_rng(0)))
+    found = descend(
+        risk,
+        starts,
+        step=1,
+        iterations=100,
+        noise=bounded_noise(1, risk.n, np.random.default_rng(0)),
+    )
     np.testing.assert_allclose(found.weights, expected)

@@ -9,12 +9,17 @@ from gmmsim.committee.tensor import component_start, is_symmetric, paper_start
 from gmmsim.likelihood import estimate_mixture
 
 DIAGONAL = Mixture(
-    [0.2, 0.3, 0.5], np.random.default_rng(0).normal(size=(3, 8)), np.random.default_rng(1).uniform(0.5, 1.5, (3, 8))
+    [0.2, 0.3, 0.5],
+    np.random.default_rng(0).normal(size=(3, 8)),
+    np.random.default_rng(1).uniform(0.5, 1.5, (3, 8)),
 )
 
 
 def summed(moments, d):
-    return [each.sum(axis=0) for each in (moments.first, moments.second, moments.third_within(np.eye(d)))]
+    return [
+        each.sum(axis=0)
+        for each in (moments.first, moments.second, moments.third_within(np.eye(d)))
+    ]
 
 
 def test_scores_and_moments_match_the_reference(shared):
@@ -37,8 +42,12 @@ def test_sample_moments_obey_steins_identity_for_each_component(controls):
     exact = PopulationMoments(teacher, mixture, SIGMOID)
     np.testing.assert_allclose(found.first, exact.first, atol=3e-3)
     np.testing.assert_allclose(found.second, exact.second, atol=4e-3)
-    np.testing.assert_allclose(found.third_along(direction), exact.third_along(direction), atol=7e-3)
-    np.testing.assert_allclose(found.third_along(direction), found.third_within(np.eye(2)) @ direction)
+    np.testing.assert_allclose(
+        found.third_along(direction), exact.third_along(direction), atol=7e-3
+    )
+    np.testing.assert_allclose(
+        found.third_along(direction), found.third_within(np.eye(2)) @ direction
+    )
 
 
 def test_scores_survive_dimensions_where_densities_underflow():
@@ -51,7 +60,13 @@ def test_scores_survive_dimensions_where_densities_underflow():
 @pytest.mark.parametrize("name", ACTIVATIONS)
 @pytest.mark.parametrize(
     ("mixture", "k"),
-    [(two_components(5, -1, 0), 2), (two_components(), 3), (two_components(20), 3), (DIAGONAL, 4), (two_components(3, 0, 0), 1)],
+    [
+        (two_components(5, -1, 0), 2),
+        (two_components(), 3),
+        (two_components(20), 3),
+        (DIAGONAL, 4),
+        (two_components(3, 0, 0), 1),
+    ],
 )
 def test_population_moments_give_the_teacher(mixture, k, name):
     rng, activation = np.random.default_rng(3), ACTIVATIONS[name]
@@ -69,7 +84,10 @@ def test_an_estimated_mixture_serves_as_well_as_the_true_one(components):
     for seed in range(5):
         _, _, teacher, x, y = committee_problem(seed, n=50_000, k=2, mu1=-1, mu2=0)
         mixtures = (two_components(5, -1, 0), estimate_mixture(x, components, rng))
-        starts = [component_start(SampleMoments(x, y, m, controls=True), 2, SIGMOID, rng) for m in mixtures]
+        starts = [
+            component_start(SampleMoments(x, y, m, controls=True), 2, SIGMOID, rng)
+            for m in mixtures
+        ]
         errors.append([relative_error(start, teacher) for start in starts])
     known, estimated = np.median(errors, axis=0)
     assert known < 0.2

@@ -14,7 +14,11 @@ from gmmsim.committee.risk import Risk
 @pytest.fixture(params="ABC")
 def case(request, shared):
     case = shared("reference/committee.json")["cases"][request.param]
-    return case, np.array(case["W_d_by_K"], float).T, Mixture(case["weights"], case["means"], case["std"])
+    return (
+        case,
+        np.array(case["W_d_by_K"], float).T,
+        Mixture(case["weights"], case["means"], case["std"]),
+    )
 
 
 def sampled_risk(teacher, mixture, n, rng, activation=SIGMOID):
@@ -28,7 +32,9 @@ def test_quadrature_and_rho_match_the_reference(shared):
         found = derivative_means(SIGMOID, np.array(row["mean"], float), np.array(row["std"], float))
         np.testing.assert_allclose(found, row["E_phi1_phi2_phi3"], rtol=1e-6, atol=1e-14)
     for row in reference["rho"]:
-        assert bounds.rho(np.array(row["u"], float), row["sigma"]) == pytest.approx(row["rho"], rel=1e-6)
+        assert bounds.rho(np.array(row["u"], float), row["sigma"]) == pytest.approx(
+            row["rho"], rel=1e-6
+        )
 
 
 def test_bounds_and_fisher_match_the_reference(case):
@@ -43,7 +49,9 @@ def test_bounds_and_fisher_match_the_reference(case):
         "fisher_trace_inverse": (1 / values).sum(),
     }
     assert found == pytest.approx({name: expected[name] for name in found}, rel=1e-6)
-    assert {m: bounds.d_function(mixture, int(m)) for m in expected["D"]} == pytest.approx(expected["D"])
+    assert {m: bounds.d_function(mixture, int(m)) for m in expected["D"]} == pytest.approx(
+        expected["D"]
+    )
 
 
 def test_predicted_error_and_rate_are_within_15_percent(case):
@@ -53,18 +61,32 @@ def test_predicted_error_and_rate_are_within_15_percent(case):
     squared, rates, step = [], [], 1 / values[-1]
     for trial in range(150):
         risk = sampled_risk(teacher, mixture, n, rng)
-        squared.append(relative_error(newton(risk, teacher[None], iterations=50, scale=3).weights[0], teacher) ** 2)
+        squared.append(
+            relative_error(newton(risk, teacher[None], iterations=50, scale=3).weights[0], teacher)
+            ** 2
+        )
         if trial < 15:
             checkpoints = np.geomspace(1, 1e6, 80).astype(int).tolist()
-            rates.append(descend(risk, teacher[None], step=step, iterations=10**6, checkpoints=checkpoints).rate())
-    ratios = fisher.predicted_error(values, teacher, n) ** 2 / np.mean(squared), fisher.predicted_rate(values, step) / np.median(rates)
+            rates.append(
+                descend(
+                    risk, teacher[None], step=step, iterations=10**6, checkpoints=checkpoints
+                ).rate()
+            )
+    ratios = (
+        fisher.predicted_error(values, teacher, n) ** 2 / np.mean(squared),
+        fisher.predicted_rate(values, step) / np.median(rates),
+    )
     print("predicted over measured squared error and rate:", ratios)
     assert ratios == pytest.approx((1, 1), abs=0.15)
 
 
 @pytest.mark.parametrize(("k", "d", "name"), [(2, 4, "erf"), (3, 2, "tanh"), (5, 3, "sigmoid")])
 def test_fisher_is_the_hessian_of_a_large_sample(k, d, name):
-    rng, activation, mixture = np.random.default_rng(1), ACTIVATIONS[name], two_components(d, sigma1=0.5)
+    rng, activation, mixture = (
+        np.random.default_rng(1),
+        ACTIVATIONS[name],
+        two_components(d, sigma1=0.5),
+    )
     teacher = rng.standard_normal((k, d))
     sampled = sampled_risk(teacher, mixture, 1_000_000, rng, activation).hessian(teacher[None])[0]
     exact = fisher.fisher_matrix(teacher, mixture, activation)

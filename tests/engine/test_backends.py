@@ -23,7 +23,13 @@ def slow(cli, tmp_path):
 
 
 def test_the_three_back_ends_give_equal_rows():
-    sweep = ("problem.n=400,3000", "problem.mu1=1", "method.solver=gd,newton", "method.restarts=2", "trials=3")
+    sweep = (
+        "problem.n=400,3000",
+        "problem.mu1=1",
+        "method.solver=gd,newton",
+        "method.restarts=2",
+        "trials=3",
+    )
     for backend in ("serial", "local", "ray"):
         with driver(*sweep, f"backend={backend}", f"out={backend}") as process:
             finished(process)
@@ -86,7 +92,9 @@ def test_a_killed_worker_costs_no_trial_and_nothing_connects_beyond_loopback(slo
                 assert not any(word.endswith("dashboard.py") for word in each.cmdline())
                 for connection in each.net_connections():
                     if connection.raddr:
-                        assert ipaddress.ip_address(connection.raddr.ip.removeprefix("::ffff:")).is_loopback
+                        assert ipaddress.ip_address(
+                            connection.raddr.ip.removeprefix("::ffff:")
+                        ).is_loopback
         os.kill(marks()[0][1], signal.SIGKILL)
         finished(process)
     assert rows("s") == expected
@@ -112,7 +120,9 @@ def test_a_trial_that_always_crashes_gets_one_row_and_can_be_retried(cli, tmp_pa
 
 
 def test_a_run_whose_first_trials_all_crash_stops_early(cli):
-    message = cli(*TOY, "method.fault=raise", "trials=10000", "backend=local", "out=s", status=1).err
+    message = cli(
+        *TOY, "method.fault=raise", "trials=10000", "backend=local", "out=s", status=1
+    ).err
     assert "stopped early" in message
     assert "ValueError: <b>no good</b>" in message
     assert len(rows("s")) < 1000
@@ -124,7 +134,13 @@ def test_one_hopeless_cell_does_not_stop_the_others(cli):
 
 
 def test_a_search_gives_the_same_rows_whatever_the_back_end_or_interruptions(cli, tmp_path):
-    search = (*TOY, "problem.n=auto", "problem.star=30,1e12", f"method.marks={tmp_path}/marks", "method.pause=0.01")
+    search = (
+        *TOY,
+        "problem.n=auto",
+        "problem.star=30,1e12",
+        f"method.marks={tmp_path}/marks",
+        "method.pause=0.01",
+    )
     cli(*search, "backend=serial", "out=serial")
     Path("marks").mkdir()
     assert "ran out" in cli(*search, "backend=serial", "out=s", "search.max_seconds=0.5").err

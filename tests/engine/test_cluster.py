@@ -118,10 +118,19 @@ def test_a_trial_that_is_merely_long_is_not_punished(cluster, tmp_path):
 def test_the_example_runs_through_ray_jobs_to_its_report(cluster, tmp_path):
     cluster.workers(2)
     shutil.copytree(ROOT / "examples/logistic", "mine")
-    job = ("submit", "--address", f"http://{cluster.head.dashboard}", "--config-dir", "mine", "study=logistic")
+    job = (
+        "submit",
+        "--address",
+        f"http://{cluster.head.dashboard}",
+        "--config-dir",
+        "mine",
+        "study=logistic",
+    )
     with driver(*job, env=cluster.env) as process:
         assert "absolute path" in finished(process, status=2)
-    with driver(*job, "problem.d=4,16", "search.precision=0.3", f"out={tmp_path}/s", env=cluster.env) as process:
+    with driver(
+        *job, "problem.d=4,16", "search.precision=0.3", f"out={tmp_path}/s", env=cluster.env
+    ) as process:
         assert "ray rsync-down" in finished(process)
     low, high = gmmsim.boundary("s")
     assert low["high"] < high["low"]
@@ -130,7 +139,9 @@ def test_the_example_runs_through_ray_jobs_to_its_report(cluster, tmp_path):
 
 @pytest.mark.parametrize("token", ["", "0" * 64])
 def test_a_missing_or_wrong_token_is_explained(cluster, tmp_path, token):
-    env = {name: value for name, value in (cluster.env | {"RAY_AUTH_TOKEN": token}).items() if value}
+    env = {
+        name: value for name, value in (cluster.env | {"RAY_AUTH_TOKEN": token}).items() if value
+    }
     direct = (*TOY, f"backend.address={cluster.head.address}")
     job = ("submit", *TOY, "--address", f"http://{cluster.head.dashboard}", f"out={tmp_path}/s")
     for arguments in (direct, job):
@@ -168,11 +179,16 @@ def test_a_killed_head_ends_the_run_which_then_resumes(cli, sweep):
 def test_a_trial_that_rays_memory_monitor_kills_is_retried_a_bounded_number_of_times(tmp_path):
     Path("marks").mkdir()
     in_use = psutil.virtual_memory().percent / 100
-    env = os.environ | {"RAY_memory_usage_threshold": str(in_use / 20), "RAY_min_memory_free_bytes": "-1"}
+    env = os.environ | {
+        "RAY_memory_usage_threshold": str(in_use / 20),
+        "RAY_min_memory_free_bytes": "-1",
+    }
     one = ("problem.n=100", "trials=1", "method.pause=30", f"method.marks={tmp_path}/marks")
     with driver(*TOY, *one, "out=s", env=env) as process:
         finished(process, status=1)
-    assert [row["error"] for row in rows("s")] == ["Ray killed the worker process for lack of memory"]
+    assert [row["error"] for row in rows("s")] == [
+        "Ray killed the worker process for lack of memory"
+    ]
 
 
 def test_an_address_where_nothing_listens_is_refused(cli):
@@ -180,7 +196,10 @@ def test_an_address_where_nothing_listens_is_refused(cli):
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
         assert "nothing answers" in cli(*TOY, f"backend.address={address}", status=2).err
-        assert "cannot use Ray Jobs" in cli("submit", f"--address=http://{address}", "out=/data/s", status=2).err
+        assert (
+            "cannot use Ray Jobs"
+            in cli("submit", f"--address=http://{address}", "out=/data/s", status=2).err
+        )
 
 
 @pytest.mark.parametrize("name", ["aws", "gcp", "machines"])

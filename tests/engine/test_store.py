@@ -21,7 +21,15 @@ SERIAL = (*TOY, "backend=serial", "out=s")
 
 
 def test_other_readers_agree_with_ours(cli):
-    cli("problem.n=300", "problem.mu1=1", "method.trace=0,4", "method.iterations=50", "trials=2", "backend=serial", "out=s")
+    cli(
+        "problem.n=300",
+        "problem.mu1=1",
+        "method.trace=0,4",
+        "method.iterations=50",
+        "trials=2",
+        "backend=serial",
+        "out=s",
+    )
     expected = sorted(gmmsim.load("s")["relative_error"].to_pylist())
     assert len(expected) == 4
     assert sorted(pq.read_table("s/trials")["relative_error"].to_pylist()) == expected
@@ -110,10 +118,19 @@ def test_a_setting_added_later_keeps_old_trials_and_a_changed_default_is_refused
     toy = load_experiment(str(ROOT / "tests/fixtures/toy/toy.py"))
 
     def run(default, **method):
-        wider = dataclasses.make_dataclass("Method", [("extra", int, default)], bases=(toy.Method,), frozen=True)
+        wider = dataclasses.make_dataclass(
+            "Method", [("extra", int, default)], bases=(toy.Method,), frozen=True
+        )
         experiment = toy if default is None else dataclasses.replace(toy, Method=wider)
         success = {"metric": "score", "threshold": 1}
-        return gmmsim.run(experiment=experiment, method=method, success=success, backend="serial", trials=3, out="s")
+        return gmmsim.run(
+            experiment=experiment,
+            method=method,
+            success=success,
+            backend="serial",
+            trials=3,
+            out="s",
+        )
 
     run(None)
     before = rows("s")

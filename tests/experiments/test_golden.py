@@ -20,7 +20,10 @@ def test_a_trial_keeps_its_id_and_its_result(case):
     streams = Streams(0, 0, problem.n)
     metrics = experiment.measure(experiment.draw(problem, streams), method, streams)
     assert (experiment.version, cell.id) == (case["version"], case["cell"])
-    assert {name: getattr(metrics, name) for name in case["metrics"]} == pytest.approx(case["metrics"], rel=1e-4)
+    for name, value in case["metrics"].items():
+        assert getattr(metrics, name) == (
+            value if isinstance(value, str) else pytest.approx(value, rel=1e-4)
+        )
 
 
 def test_teachers_are_shared_across_the_mixture_and_not_across_n():

@@ -34,30 +34,52 @@ def digits(found, expected):
     ("name", "columns", "expected"),
     [
         ("geyser.csv", "waiting", "0.3609 0.6391 54.615 80.091 5.871 5.868 -1034.002"),
-        ("geyser.csv", ["duration", "waiting"], "0.3559 0.6441 2.036 54.479 4.290 79.968 0.263 5.805 0.412 6.004 -1130.264"),
+        (
+            "geyser.csv",
+            ["duration", "waiting"],
+            "0.3559 0.6441 2.036 54.479 4.290 79.968 0.263 5.805 0.412 6.004 -1130.264",
+        ),
         ("nhanes-heights.csv", None, "0.546 0.454 162.70 176.20 7.228 7.624 -14439.419"),
         ("howell.csv", "height", "0.3228 0.6772 105.48 153.89 25.12 8.104 -2374.381"),
     ],
 )
 def test_real_files(shared, name, columns, expected):
     found = gmmsim.fit(shared(f"data/{name}"), columns)
-    digits([*found.weights, *np.ravel(found.means), *np.ravel(found.stds), found.log_likelihood], expected)
+    digits(
+        [*found.weights, *np.ravel(found.means), *np.ravel(found.stds), found.log_likelihood],
+        expected,
+    )
 
 
 def test_the_crabs(shared):
     def in_classes(fit):
-        return [fit["weights"][0], *(np.array(fit["means"]) - 0.5775) / 0.004, *np.array(fit["stds"]) / 0.004]
+        return [
+            fit["weights"][0],
+            *(np.array(fit["means"]) - 0.5775) / 0.004,
+            *np.array(fit["stds"]) / 0.004,
+        ]
 
     path = shared("data/crabs.txt")
     found = gmmsim.fit(path, counts="freq")
-    digits([*in_classes(vars(found)), found.log_likelihood], "0.45276 13.7791 19.2967 4.6549 3.1208 -2952.696")
+    digits(
+        [*in_classes(vars(found)), found.log_likelihood],
+        "0.45276 13.7791 19.2967 4.6549 3.1208 -2952.696",
+    )
     assert found.weakly_determined
     digits(gmmsim.fit(path, counts="freq", ends="closed").weights[0], "0.43274")
     for sheppard, expected in (
         (True, "0.42400 13.3975 19.3029 4.5023 3.0961 0.53301 14.3723 19.5688 4.7616 2.8627"),
         (False, "0.42406 13.3980 19.3031 4.5116 3.1094 0.53298 14.3720 19.5688 4.7703 2.8773"),
     ):
-        digits(list(map(in_classes, gmmsim.fit(path, counts="freq", method="pearson", sheppard=sheppard).candidates)), expected)
+        digits(
+            list(
+                map(
+                    in_classes,
+                    gmmsim.fit(path, counts="freq", method="pearson", sheppard=sheppard).candidates,
+                )
+            ),
+            expected,
+        )
 
 
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -72,7 +94,9 @@ FORMS = {
     "blank rows": CLEAN.replace("1\n", "1\n\n,,\n"),
     "letter case": CLEAN.replace("Größe", " GRÖSSE "),
     "spaces": CLEAN.replace("group ", "g").replace(",", "   "),
-    "quoted decimal commas": "".join('"' + line.replace(";", '","') + '"\n' for line in EUROPEAN.splitlines()),
+    "quoted decimal commas": "".join(
+        '"' + line.replace(";", '","') + '"\n' for line in EUROPEAN.splitlines()
+    ),
     "trailing delimiter": "Größe,width,kind\n" + BODY.replace("\n", ",\n"),
     "comments": "# made by hand\n" + CLEAN.replace("group 1\n", "group 1\n# 1,2,3\n"),
     "header repeated": CLEAN + "Größe,width,kind\n",
@@ -91,7 +115,9 @@ def test_files_as_people_save_them(form):
 def test_no_header_missing_cells_and_parquet():
     np.testing.assert_array_equal(sample_of(BODY, [1, 2]).x, VALUES)
     np.testing.assert_array_equal(sample_of(ONE, None).x[:, 0], VALUES[:, 0])
-    holed = sample_of(f"Größe,width,kind\nNA,1,a\n,2,b\n{BODY}#N/A,3,c\n-999,4,d\n", missing=["-999"])
+    holed = sample_of(
+        f"Größe,width,kind\nNA,1,a\n,2,b\n{BODY}#N/A,3,c\n-999,4,d\n", missing=["-999"]
+    )
     assert (holed.n, holed.missing) == (600, 4)
     pq.write_table(pa.table({"a": [*VALUES[:, 0], None], "b": ["text"] * 601}), "f.parquet")
     assert gmmsim.fit("f.parquet").means == pytest.approx(gmmsim.fit(VALUES[:, 0]).means)
@@ -136,7 +162,12 @@ def test_every_way_of_writing_classes_gives_the_same_table():
     counts = np.histogram(VALUES[:, 0], edges)[0]
 
     def written(labels, column="x", **options):
-        return sample_of("x;n\n" + "".join(f"{a};{b}\n" for a, b in zip(labels, counts, strict=True)), column, "n", **options)
+        return sample_of(
+            "x;n\n" + "".join(f"{a};{b}\n" for a, b in zip(labels, counts, strict=True)),
+            column,
+            "n",
+            **options,
+        )
 
     expected = np.column_stack([edges[:-1], edges[1:]]).astype(float)
     np.testing.assert_allclose(written(edges[:-1] + 0.5).edges, expected)
@@ -144,8 +175,12 @@ def test_every_way_of_writing_classes_gives_the_same_table():
     expected[0, 0], expected[-1, 1] = -np.inf, np.inf
     np.testing.assert_allclose(written([*edges[1:-1], "Inf"]).edges, expected)
     np.testing.assert_allclose(written(["-Inf", *edges[1:-1]]).edges, expected)
-    np.testing.assert_allclose(written(["<7", *(f"[{a}, {a + 1})" for a in edges[1:-2]), "18+"]).edges, expected)
-    assert gmmsim.fit(edges[:-1] + 0.5, counts=counts).means == pytest.approx(gmmsim.fit(VALUES[:, 0]).means, abs=0.1)
+    np.testing.assert_allclose(
+        written(["<7", *(f"[{a}, {a + 1})" for a in edges[1:-2]), "18+"]).edges, expected
+    )
+    assert gmmsim.fit(edges[:-1] + 0.5, counts=counts).means == pytest.approx(
+        gmmsim.fit(VALUES[:, 0]).means, abs=0.1
+    )
 
 
 @pytest.mark.parametrize(("method", "repeats"), [("mle", 100), ("moments", 15)])
@@ -169,8 +204,19 @@ def test_one_gaussian_is_called_one(method):
 def test_two_commands_go_from_a_file_to_trials_on_inputs_like_it(cli):
     Path("f.csv").write_text(CLEAN)
     columns = ("--column", "1", "--column", "width", "--components", 3)
-    printed = json.loads(cli("fit", "f.csv", *columns, "--save-mixture", "m.yaml", "--plot", "--json").out)
+    printed = json.loads(
+        cli("fit", "f.csv", *columns, "--save-mixture", "m.yaml", "--plot", "--json").out
+    )
     assert Path("fit.png").stat().st_size > 10_000
-    cli("study=inputs", "problem.mixture=m.yaml", "problem.n=200", "trials=1", "backend=serial", "out=s")
+    cli(
+        "study=inputs",
+        "problem.mixture=m.yaml",
+        "problem.n=200",
+        "trials=1",
+        "backend=serial",
+        "out=s",
+    )
     np.testing.assert_allclose(json.loads(rows("s")[0]["mixture"])["means"], printed["means"])
-    assert "the sixth picks the first" in cli("fit", "f.csv", "--column", 1, "--method", "pearson").out
+    assert (
+        "the sixth picks the first" in cli("fit", "f.csv", "--column", 1, "--method", "pearson").out
+    )

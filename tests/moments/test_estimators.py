@@ -18,10 +18,18 @@ def error(estimate, truth):
 
 @st.composite
 def mixtures(draw):
-    p, gap, v1, v2 = (draw(st.floats(*limits)) for limits in ((0.05, 0.95), (0.4, 5), (0.3, 3), (0.3, 3)))
+    p, gap, v1, v2 = (
+        draw(st.floats(*limits)) for limits in ((0.05, 0.95), (0.4, 5), (0.3, 3), (0.3, 3))
+    )
     p, gap, v2 = draw(
         st.sampled_from(
-            [(p, gap, v2), (0.5, gap, v1), (p, gap, v1), (p, 0, v1 + v2), (p, gap, v1 + DOUBLE_ROOT * gap**2)]
+            [
+                (p, gap, v2),
+                (0.5, gap, v1),
+                (p, gap, v1),
+                (p, 0, v1 + v2),
+                (p, gap, v1 + DOUBLE_ROOT * gap**2),
+            ]
         )
     )
     return Mixture([p, 1 - p], [2, 2 + gap], np.sqrt([v1, v2]))
@@ -47,7 +55,9 @@ def test_reference_cases(shared):
         moments, x = Moments.exact(truth), np.array(case["X3_to_X6"], float)
         np.testing.assert_allclose(moments.excess * moments.std ** np.arange(3, 7), x, atol=1e-9)
         np.testing.assert_allclose(algebra.nonic(x), case["p5_coefficients"], rtol=1e-9, atol=1e-9)
-        np.testing.assert_allclose(algebra.second_nonic(x), case["p6_coefficients"], rtol=1e-9, atol=1e-9)
+        np.testing.assert_allclose(
+            algebra.second_nonic(x), case["p6_coefficients"], rtol=1e-9, atol=1e-9
+        )
         for name in ("weighted", "hardt_price"):
             estimate = two_gaussians(moments, estimator=name)
             assert estimate.regime.startswith(case["regime"])
@@ -60,7 +70,10 @@ def test_the_crabs_have_two_candidates_and_the_sixth_moment_picks_the_first():
     central = np.array([1, 0, 22.716599, -53.874770, 1576.53341, -9598.31392, 181943.44])
     estimate = two_gaussians(Moments(1000, 16.799, central), estimator="pearson")
     found = [[m.weights[0], *m.means[:, 0], *m.stds[:, 0]] for m in estimate.candidates]
-    expected = [[0.42406, 13.3980, 19.3031, 4.5116, 3.1094], [0.53298, 14.3720, 19.5688, 4.7703, 2.8773]]
+    expected = [
+        [0.42406, 13.3980, 19.3031, 4.5116, 3.1094],
+        [0.53298, 14.3720, 19.5688, 4.7703, 2.8773],
+    ]
     np.testing.assert_allclose(found, expected, atol=6e-5)
     assert estimate.mixture is estimate.candidates[0]
 
@@ -68,9 +81,13 @@ def test_the_crabs_have_two_candidates_and_the_sixth_moment_picks_the_first():
 @pytest.mark.parametrize("shape", [(0.3, 1.0, -0.4), (0.8, -0.7, 0.3), (0.2, 0.0, -0.5)])
 def test_the_model_and_its_jacobian(shape):
     found = excess_and_jacobian(*shape)
-    np.testing.assert_allclose(found[:, 0], Moments.exact(algebra.Shape(*shape).mixture()).excess, atol=1e-12)
+    np.testing.assert_allclose(
+        found[:, 0], Moments.exact(algebra.Shape(*shape).mixture()).excess, atol=1e-12
+    )
     for column, h in enumerate(1e-6 * np.eye(3), 1):
-        numeric = (excess_and_jacobian(*(shape + h)) - excess_and_jacobian(*(shape - h)))[:, 0] / 2e-6
+        numeric = (excess_and_jacobian(*(shape + h)) - excess_and_jacobian(*(shape - h)))[
+            :, 0
+        ] / 2e-6
         np.testing.assert_allclose(found[:, column], numeric, atol=1e-7)
 
 
@@ -85,7 +102,9 @@ def test_at_the_double_root_the_default_works_where_pearson_fails_half_the_time(
     rng = np.random.default_rng(0)
     draws = [samplers.binned(AT_THE_DOUBLE_ROOT, 10**6, rng) for _ in range(200)]
     failing = {
-        name: np.mean([error(two_gaussians(each, estimator=name), AT_THE_DOUBLE_ROOT) > 0.5 for each in draws])
+        name: np.mean(
+            [error(two_gaussians(each, estimator=name), AT_THE_DOUBLE_ROOT) > 0.5 for each in draws]
+        )
         for name in ("weighted", "pearson")
     }
     assert failing["weighted"] < 0.02
@@ -94,7 +113,9 @@ def test_at_the_double_root_the_default_works_where_pearson_fails_half_the_time(
 
 def case_in(d, name):
     means, covariances = np.zeros((2, d)), np.array([np.eye(d)] * 2)
-    means[1] = {"every": 2.5, "one": 3 * np.eye(d)[0], "spread": 3 / np.sqrt(d), "correlation": 0}[name]
+    means[1] = {"every": 2.5, "one": 3 * np.eye(d)[0], "spread": 3 / np.sqrt(d), "correlation": 0}[
+        name
+    ]
     if name == "correlation":
         covariances[:, 0, 1] = covariances[:, 1, 0] = [0, 0.8]
     return Mixture.from_covariances([0.35, 0.65], means, covariances)

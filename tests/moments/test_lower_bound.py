@@ -28,22 +28,39 @@ def test_distances_match_the_reference(shared):
 @pytest.mark.parametrize("sigma", [0, 3])
 def test_distances_match_direct_integration_where_that_works(sigma):
     def density(mixture, x):
-        return mixture.weights @ stats.norm.pdf(x, mixture.means[:, 0], np.hypot(mixture.stds[:, 0], sigma))
+        return mixture.weights @ stats.norm.pdf(
+            x, mixture.means[:, 0], np.hypot(mixture.stds[:, 0], sigma)
+        )
 
-    expected = quad(lambda x: (density(GIVEN, x) ** 0.5 - density(MATCHED, x) ** 0.5) ** 2 / 2, -40, 40, epsabs=0)[0]
-    assert NoisyPair(GIVEN, MATCHED, sigma).squared_hellinger == pytest.approx(expected, rel=1e-6, abs=0)
+    expected = quad(
+        lambda x: (density(GIVEN, x) ** 0.5 - density(MATCHED, x) ** 0.5) ** 2 / 2,
+        -40,
+        40,
+        epsabs=0,
+    )[0]
+    assert NoisyPair(GIVEN, MATCHED, sigma).squared_hellinger == pytest.approx(
+        expected, rel=1e-6, abs=0
+    )
 
 
 def test_slopes_tend_to_minus_12_and_minus_6():
     near, far = NoisyPair(GIVEN, MATCHED, 512), NoisyPair(GIVEN, MATCHED, 1024)
-    slopes = np.log2([far.squared_hellinger / near.squared_hellinger, far.total_variation / near.total_variation])
+    slopes = np.log2(
+        [far.squared_hellinger / near.squared_hellinger, far.total_variation / near.total_variation]
+    )
     np.testing.assert_allclose(slopes, [-12, -6], atol=1e-3)
 
 
-@pytest.mark.parametrize(("sampler", "sigma"), [("direct", 0.7), ("binned", 0.7), ("asymptotic", 0.7), ("binned", 8), ("asymptotic", 16)])
+@pytest.mark.parametrize(
+    ("sampler", "sigma"),
+    [("direct", 0.7), ("binned", 0.7), ("asymptotic", 0.7), ("binned", 8), ("asymptotic", 16)],
+)
 def test_every_sampler_gives_the_log_ratio_its_limiting_law(sampler, sigma):
     n = round(1 / NoisyPair(GIVEN, MATCHED, sigma).squared_hellinger)
     problem = lower_bound.Problem(n=n, sigma=sigma, sampler=sampler)
     streams = [Streams(0, trial, n) for trial in range(300)]
-    ratios = [lower_bound.measure(lower_bound.draw(problem, each), None, each).log_ratio for each in streams]
+    ratios = [
+        lower_bound.measure(lower_bound.draw(problem, each), None, each).log_ratio
+        for each in streams
+    ]
     assert stats.kstest(ratios, stats.norm(4, np.sqrt(8)).cdf).pvalue > 0.005

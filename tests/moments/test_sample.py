@@ -25,7 +25,9 @@ def test_one_pass_merging_and_counts_all_match_the_definition():
 def test_a_huge_offset_and_float32_cost_no_accuracy():
     far, single = X + 1e9, (X + 1000).astype(np.float32)
     np.testing.assert_allclose(Moments.of(far).central[2:], naive(far - 1e9), rtol=1e-11)
-    np.testing.assert_allclose(Moments.of(single).central[2:], naive(single.astype(float)), rtol=1e-9)
+    np.testing.assert_allclose(
+        Moments.of(single).central[2:], naive(single.astype(float)), rtol=1e-9
+    )
 
 
 def test_memory_is_constant():
@@ -45,7 +47,13 @@ def test_sheppards_corrections_undo_grouping():
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "n"), [("direct", "binned", 1000), ("direct", "asymptotic", 10**6), ("binned", "asymptotic", 10**10), ("binned", "asymptotic", 9 * 10**18)]
+    ("first", "second", "n"),
+    [
+        ("direct", "binned", 1000),
+        ("direct", "asymptotic", 10**6),
+        ("binned", "asymptotic", 10**10),
+        ("binned", "asymptotic", 9 * 10**18),
+    ],
 )
 def test_samplers_agree_in_distribution(first, second, n):
     rng = np.random.default_rng(1)

@@ -32,7 +32,10 @@ def test_the_report_is_one_file_and_users_text_stays_text(cli):
     boundaries = list(csv.DictReader(io.StringIO(cli("export", "s", "--what", "boundaries").out)))
     assert [(row["trials"], row["crashed"]) for row in boundaries] == [("55", "5")] * 2
     cli("export", "s", "-o", "table.tex")
-    assert r"=1+\textless{}script\textgreater{}\$\textbackslash{}input\{x\}\_\%\&" in Path("table.tex").read_text()
+    assert (
+        r"=1+\textless{}script\textgreater{}\$\textbackslash{}input\{x\}\_\%\&"
+        in Path("table.tex").read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,7 +43,12 @@ def test_the_report_is_one_file_and_users_text_stays_text(cli):
     [
         ["problem.n=100", "trials=1"],
         ["problem.star=1e-3,1e9"],
-        ["problem.ceiling=0,1", "method.pause=1,2", "problem.star=50,100", "plots=[{kind:metric,y:score,slope:-1}]"],
+        [
+            "problem.ceiling=0,1",
+            "method.pause=1,2",
+            "problem.star=50,100",
+            "plots=[{kind:metric,y:score,slope:-1}]",
+        ],
         ["problem.star=log:50:200:20", "problem.tag=a,b", "trials=2"],
     ],
 )
@@ -51,13 +59,23 @@ def test_awkward_sweeps_still_draw(cli, sweep):
 
 
 def test_declared_plots_and_theory_are_drawn(cli):
-    cli("study=fig4a", "problem.mu1=0,1", "problem.n=3000", "problem.k=2", "trials=2", "backend=serial", "out=s")
+    cli(
+        "study=fig4a",
+        "problem.mu1=0,1",
+        "problem.n=3000",
+        "problem.k=2",
+        "trials=2",
+        "backend=serial",
+        "out=s",
+    )
     assert figures() >= {"trace_distance", "rate"}
 
 
 def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
     Path("marks").mkdir()
-    with driver(*TOY, f"method.marks={tmp_path}/marks", "trials=1000", "backend=serial", "out=s") as process:
+    with driver(
+        *TOY, f"method.marks={tmp_path}/marks", "trials=1000", "backend=serial", "out=s"
+    ) as process:
         wait_until(lambda: stored("s"))
         cli("report", "s")
         process.terminate()
