@@ -85,7 +85,8 @@ def grid() -> Lines:
             unstable += outcomes[0].outcome == "unstable"
     yield (
         f"Fig. 3a's 3,000 trials at step 2, from 150 ({unstable} unstable)",
-        f"{20 * sum(ours) / 60:.0f} core-minutes; plain NumPy {20 * theirs / 3600:.0f} core-hours: **{theirs / sum(ours):.0f}×**",
+        f"{20 * sum(ours) / 60:.0f} core-minutes; plain NumPy {20 * theirs / 3600:.0f} "
+        f"core-hours: **{theirs / sum(ours):.0f}×**",
     )
 
 
@@ -112,7 +113,8 @@ def agreement() -> Lines:
     beyond = sum(distance > 1e-3 for distance in distances)
     yield (
         f"Their final iterates, in the {len(distances)} stable trials",
-        f"median {np.median(distances):.0e} apart, largest **{max(distances):.1e}**; {beyond} beyond 1e-3",
+        f"median {np.median(distances):.0e} apart, largest **{max(distances):.1e}**; {beyond} "
+        "beyond 1e-3",
     )
 
 

@@ -41,7 +41,7 @@ def tensor() -> Lines:
 
 
 def moments() -> Lines:
-    """EM gets the loosest tolerance, in powers of ten, at which it is as accurate or has converged."""
+    """EM gets the loosest power of ten as tolerance that makes it as accurate, or converged."""
     x = MIXTURE.sample(1_000_000, np.random.default_rng(0))
     scikit_learn_em(x[:1000], 0)
 
@@ -57,7 +57,8 @@ def moments() -> Lines:
             break
     yield (
         "Two Gaussians from 1e6 points",
-        f"moments {1e3 * ours:.1f} ms, error {our_error:.3f}; scikit-learn's EM at tolerance {tolerance:.0e} "
+        f"moments {1e3 * ours:.1f} ms, error {our_error:.3f}; scikit-learn's EM at tolerance "
+        f"{tolerance:.0e} "
         f"{theirs:.1f} s, error {their_error:.3f}: **{theirs / ours:.0f}×**",
     )
 

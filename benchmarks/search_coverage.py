@@ -49,7 +49,7 @@ def searches(shape: Curve, level: float, count: int, seed: int) -> tuple[float, 
 
 
 def grid_trials(shape: Curve, level: float, width: float, seed: int) -> tuple[int, float]:
-    """Trials and coverage of an 8-point doubling grid of that mean width, centred as a search starts."""
+    """Trials and coverage of an 8-point doubling grid with that mean width, up to 4× off centre."""
     rng, crossing = np.random.default_rng(seed), brentq(lambda x: shape(x) - level, -20, 20)
     each = 50.0
     for count in (40, 80, 200):

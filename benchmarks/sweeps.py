@@ -78,8 +78,10 @@ def million() -> Lines:
             boundary = seconds(partial(_quietly, "boundary", str(out)))
         yield (
             f"1e6 near-empty trials on {name}",
-            f"first rows stored after {run.first_commit:.1f} s; **{1e6 / run.seconds:,.0f} rows/s**; driver "
-            f"{run.driver_bytes / 1e6:.0f} MB; resume with report {resume:.1f} s; `boundary` {boundary:.1f} s",
+            f"first rows stored after {run.first_commit:.1f} s; **{1e6 / run.seconds:,.0f} "
+            "rows/s**; driver "
+            f"{run.driver_bytes / 1e6:.0f} MB; resume with report {resume:.1f} s; `boundary` "
+            f"{boundary:.1f} s",
         )
 
 

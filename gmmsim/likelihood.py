@@ -111,7 +111,7 @@ def maximise(
             break
         reached, twice = em_pass(once)
         move, bend = once - point, twice - 2 * once + point
-        stride = np.linalg.norm(move) / max(np.linalg.norm(bend), 1e-300)
+        stride = float(np.linalg.norm(move) / (np.linalg.norm(bend) + 1e-300))
         stride = min(max(stride, 1.0), longest)
         jump = 2 * stride * move + stride**2 * bend
         gained, settled = em_pass(point + jump) if np.abs(jump).max() < 2 else (-np.inf, twice)

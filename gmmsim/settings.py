@@ -90,7 +90,8 @@ def settings_of(cls: type) -> dict[str, Setting]:
     hints = typing.get_type_hints(cls)
     found = {}
     for field in dataclasses.fields(cls):
-        kind, optional, choices = hints[field.name], False, ()
+        kind, optional = hints[field.name], False
+        choices: tuple[Any, ...] = ()
         if typing.get_origin(kind) in (typing.Union, types.UnionType):
             others = [member for member in typing.get_args(kind) if member is not type(None)]
             if len(others) == 1:
@@ -108,7 +109,7 @@ def settings_of(cls: type) -> dict[str, Setting]:
 
 def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:
     """A dataclass from a section of the config, with every key and value checked."""
-    known, prefix = settings_of(cls), f"{section}." if section else ""
+    known, prefix = settings_of(typing.cast(type, cls)), f"{section}." if section else ""
     for name in values:
         if name not in known:
             raise InputError(

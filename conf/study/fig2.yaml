@@ -2,7 +2,7 @@
 description: "Paper's Fig. 2: agreement of 20 restarts, over the dimension and n"
 problem:
   d: [5, 10, 15, 20, 30]
-  n: log:2000:64000:6
+  n: log:1000:64000:7
 method:
   restarts: 20
   iterations: [12000, 1e7]  # the paper's budget, and run to convergence

@@ -9,4 +9,4 @@ success: {metric: relative_error, threshold: 0.25}
 trials: 30
 plots:
   - {kind: metric, x: noise, y: relative_error}
-  - {kind: metric, x: noise, y: spread}
+  - {kind: metric, x: noise, y: spread, log_y: false}

@@ -55,7 +55,7 @@ def fit_boundary(counts: Counts, level: float) -> Boundary:
 
 
 def evidence(counts: Counts, level: float) -> tuple[float, float]:
-    """How surely, in standard errors, the smallest n fall short of the level and the largest pass."""
+    """By how many standard errors the smallest n fall short of the level, and the largest pass."""
     head = z_score(counts.successes.cumsum(), counts.trials.cumsum(), level)
     tail = z_score(counts.successes[::-1].cumsum(), counts.trials[::-1].cumsum(), level)
     return float(-head.min()), float(tail.max())
@@ -136,8 +136,7 @@ def _local_fit(counts: Counts, level: float) -> _Fit:
     fit, window = _Fit(counts, level, span), (0, len(counts))
     for _ in range(3):
         reach = _WINDOW / max(fit.slope, 1e-9)
-        first, last = np.searchsorted(x, [fit.centre - reach, fit.centre + reach])
-        middle = np.searchsorted(x, fit.centre)
+        first, middle, last = np.searchsorted(x, fit.centre + np.array([-reach, 0, reach])).tolist()
         first, last = max(min(first, middle - 2), 0), min(max(last, middle + 2), len(x))
         # Widened until it shows the crossing by itself.
         while first > 0 and evidence(counts[first:last], level)[0] < 3:

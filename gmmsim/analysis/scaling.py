@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import chdtrc, stdtrit
 
 from gmmsim.analysis.rates import Z_95, Estimate
 
@@ -22,8 +22,9 @@ def exponent(axis: Sequence[float], estimates: Sequence[Estimate]) -> Estimate:
     slope = weights @ (x * y) / information
     freedom, scale = len(x) - 2, Z_95
     if freedom and (misfit := weights @ (y - slope * x) ** 2 / freedom) > 1:
-        # Student's t takes over from the normal as the misfit comes to dominate the noise.
-        scale = np.sqrt(Z_95**2 + (misfit - 1) * stdtrit(freedom, 0.975) ** 2)
+        # Once a line is rejected, the scatter is all there is to go by, so Student's t applies.
+        rejected = chdtrc(freedom, misfit * freedom) < 0.01
+        scale = np.sqrt(misfit) * (stdtrit(freedom, 0.975) if rejected else Z_95)
     half = scale / np.sqrt(information)
     return Estimate(float(slope), float(slope - half), float(slope + half))
 

@@ -72,7 +72,7 @@ def _check_output(flag: str, path: Path | None, suffixes: tuple[str, ...], sourc
 def _components(found: Fit) -> Table:
     mixture, rows = found.mixture, []
 
-    def cells(name: str, at: tuple[int, ...], value: float, scale: float) -> list[str]:
+    def cells(name: str, at: tuple[int, ...], value: Any, scale: float) -> list[str]:
         limits: Any = (
             found.intervals and np.reshape(found.intervals[name], (len(mixture.weights), -1, 2))[at]
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from gmmsim import __version__
+import gmmsim
 from gmmsim.errors import InputError, suggestion
 
 COMMANDS = {
@@ -59,12 +59,12 @@ def _run_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="gmmsim",
         usage="gmmsim [KEY=VALUE ...] [options]\n       gmmsim COMMAND ...",
-        description="How many samples does learning need when the data come from a Gaussian mixture?",
+        description=gmmsim.__doc__,
         epilog=f"commands (each has --help):\n{listing}{_EXAMPLES}".replace("%", "%%"),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     _add_study(parser)
-    parser.add_argument("--version", action="version", version=f"gmmsim {__version__}")
+    parser.add_argument("--version", action="version", version=f"gmmsim {gmmsim.__version__}")
     parser.add_argument(
         "--dry-run", action="store_true", help="check and count the trials; run none"
     )

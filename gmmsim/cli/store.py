@@ -38,7 +38,8 @@ def status(arguments: Namespace) -> None:
         return
     print(f"{arguments.store}: study {summary['study']}, the {summary['experiment']} experiment")
     print(
-        f"{summary['trials']:,} trials in {summary['cells']:,} cells: {summary['ok']:,} ok, {crashed:,} crashed"
+        f"{summary['trials']:,} trials in {summary['cells']:,} cells: {summary['ok']:,} ok, "
+        f"{crashed:,} crashed"
     )
     print(f"varying besides n: {', '.join(results.varying) or 'nothing'}")
     print("a run is adding trials now" if running else "no run is going")

@@ -30,8 +30,10 @@ def submit(arguments: Namespace) -> int:
     study = build_study(compose(job, arguments.config_dir), arguments.argv)
     if not Path(study.config["out"]).is_absolute():
         raise InputError(
-            f"out={study.config['out']} would land in Ray's scratch directory, which does not outlast "
-            f"the job. Give an absolute path on the head's own disk, such as out=/data/{study.name}."
+            f"out={study.config['out']} would land in Ray's scratch directory, which does not "
+            "outlast "
+            "the job. Give an absolute path on the head's own disk, such as "
+            f"out=/data/{study.name}."
         )
     study.check_cells(None)
     client = _connect(arguments.address)
@@ -46,7 +48,8 @@ def submit(arguments: Namespace) -> int:
             raise RunError(f"the cluster did not take the job: {_first_line(error)}") from None
     control = f"--address {shlex.quote(arguments.address)} {job_id}"
     print(
-        f"Submitted {job_id}.\n  follow: ray job logs --follow {control}\n  stop:   ray job stop {control}",
+        f"Submitted {job_id}.\n  follow: ray job logs --follow {control}\n  stop:   ray job "
+        f"stop {control}",
         file=sys.stderr,
     )
     status = 0 if arguments.no_wait else _follow(client, job_id)

@@ -14,9 +14,9 @@ _ROUNDS = 200
 
 
 def shared_directions(tensors: Array, matrices: Array, rng: np.random.Generator) -> Array:
-    """Unit rows v_i (k, k), for tensors (T, k, k, k) ≈ Σ c v_i⊗³ and matrices (M, k, k) ≈ Σ c v_i⊗².
+    """Unit rows v_i (k, k), for tensors ≈ Σ c v_i⊗³ and matrices ≈ Σ c v_i⊗².
 
-    There may be no matrices.
+    Their shapes are (T, k, k, k) and (M, k, k); M may be 0.
     """
     k = tensors.shape[-1]
     if k == 1:

@@ -70,7 +70,7 @@ def _exp_as_ratio(z: float) -> tuple[float, float]:
     square = r * r
     even = (_PADE[4] * square + _PADE[2]) * square + 1
     odd = ((_PADE[5] * square + _PADE[3]) * square + _PADE[1]) * r
-    return (even + odd) * _power_of_two(rounded), even - odd  # type: ignore[call-arg]
+    return (even + odd) * _power_of_two(rounded), even - odd
 
 
 @_jit

@@ -40,7 +40,7 @@ def component_start(
     sigma = _typical_std(mixture)
     scale = mixture.weights[:, None, None] ** -0.5
     direction = moments.first.sum(axis=0)
-    along = moments.third_along(direction / max(np.linalg.norm(direction), 1e-300))
+    along = moments.third_along(direction / (np.linalg.norm(direction) + 1e-300))
     blocks = [moments.first[:, :, None], sigma * moments.second, sigma**2 * along / np.sqrt(2)]
     stacked = np.hstack(list(scale * np.concatenate(blocks, axis=2)))
     basis = np.linalg.svd(stacked, full_matrices=False)[0][:, :k]
@@ -62,7 +62,7 @@ def is_symmetric(mixture: Mixture, tolerance: float) -> bool:
 def _power_method(matrix: Array, k: int, rng: np.random.Generator) -> Array:
     """The span (d, k) of the eigenvectors of largest magnitude, by block power iteration."""
     basis = np.linalg.qr(rng.standard_normal((len(matrix), k)))[0]
-    power = matrix / max(np.linalg.norm(matrix), 1e-300)
+    power = matrix / (np.linalg.norm(matrix) + 1e-300)
     for _ in range(_POWER_ROUNDS):
         previous = basis
         for _ in range(100):
@@ -128,6 +128,6 @@ def _global_minimum(score: Callable[[Array], Array], scan: Array) -> float:
             method="bounded",
             options={"xatol": 1e-10 * scan[dip]},
         )
-        for dip in sorted(dips, key=lambda dip: values[dip + 1])[:3]
+        for dip in dips[np.argsort(values[dips + 1])[:3]].tolist()
     ]
     return float(min(refined, key=lambda result: result.fun).x)

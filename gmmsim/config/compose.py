@@ -88,7 +88,8 @@ def compose(overrides: Overrides, config_dir: Path | None = None) -> Composed:
         if (name := str(chosen[group])) not in options:
             raise InputError(f"there is no {group} called {name}. {suggestion(name, options)}")
     study = str(chosen["study"])
-    config = _by_hydra(str(chosen["backend"])) | {"study": study}
+    config = _by_hydra(str(chosen["backend"]))
+    config["study"] = study
     if "experiment" in chosen and "study" not in dict(overrides):
         # The default study's settings belong to another experiment.
         experiment = chosen["experiment"]

@@ -21,7 +21,7 @@ def parse_value(text: str, key: str) -> Any:
         return text
     if isinstance(sweep := override.value(), RangeSweep):
         try:
-            return stepped(float(sweep.start), float(sweep.stop), float(sweep.step))
+            return stepped(float(sweep.start or 0), float(sweep.stop or 0), float(sweep.step))
         except InputError as error:
             raise InputError(f"{key} {error}") from None
     if override.is_choice_sweep():

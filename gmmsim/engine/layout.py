@@ -16,7 +16,7 @@ _NAMES = {bool: "bool", int: "int64", float: "double", str: "string"}
 
 @dataclass(frozen=True)
 class Column:
-    """`role` is id, problem, method, metric or run. `default` is [value], or [] if there is none."""
+    """`role` is id, problem, method, metric or run. `default` is [value], or [] for none."""
 
     name: str
     type: str

@@ -87,7 +87,8 @@ def draw(problem: Problem, streams: Streams) -> Instance:
         np.abs(against) < 1e-5, against**2 / 2 + against**3 / 6, np.expm1(against) - against
     )
     mean = float(masses @ gaps) * (1 if source else -1)
-    return Instance(pair, source, rng.normal(n * mean, np.sqrt(n * (masses @ ratios**2 - mean**2))))
+    variance = float(masses @ ratios**2) - mean**2
+    return Instance(pair, source, n * mean + (n * variance) ** 0.5 * rng.standard_normal())
 
 
 def measure(instance: Instance, _method: Method, _streams: Streams) -> Metrics:

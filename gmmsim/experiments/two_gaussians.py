@@ -132,7 +132,7 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
 
 
 def errors(fitted: Mixture | None, truth: Mixture) -> Array:
-    """The largest error of a weight, a mean and a covariance entry (3, 2), under both labellings."""
+    """The largest error of a weight, a mean and a covariance (3, 2), under both labellings."""
     if fitted is None:
         return np.full((3, 2), np.inf)
     pairs = [
@@ -169,7 +169,8 @@ def check(problem: Problem, method: Method) -> None:
     if not problem.shape.is_valid:
         raise InputError(
             f"problem.separation={problem.separation:g} with problem.rho={problem.rho:g} and "
-            f"problem.variance_gap={problem.variance_gap:g} leaves a component no variance out of 1."
+            f"problem.variance_gap={problem.variance_gap:g} leaves a component no variance out "
+            "of 1."
         )
     sampler = f"problem.sampler={problem.sampler}"
     if problem.n <= 2 * problem.d:

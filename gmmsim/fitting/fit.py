@@ -205,7 +205,8 @@ def _by_moments(
         notes.append("The means may be equal: the odd moments are within their noise of zero.")
     if estimate.misfit is not None and estimate.misfit > _MISFIT:
         notes.append(
-            f"Two Gaussians fit the moments badly (χ² = {estimate.misfit:.0f} on 1 degree of freedom)."
+            f"Two Gaussians fit the moments badly (χ² = {estimate.misfit:.0f} on 1 degree of "
+            "freedom)."
         )
     return estimate.mixture, limits, estimate.candidates
 
@@ -221,12 +222,14 @@ def _standardised(
         raise InputError(f"--method {method} fits two components. Use mle for {components}.")
     if d > (1 if method == "pearson" else MAX_COLUMNS):
         raise InputError(
-            f"--method {method} cannot fit {d} columns; the limit is {1 if method == 'pearson' else MAX_COLUMNS}."
+            f"--method {method} cannot fit {d} columns; the limit is "
+            f"{1 if method == 'pearson' else MAX_COLUMNS}."
         )
     needed = 2 * components * (1 + d + (d * (d + 1) // 2 if full else d))
     if sample.n < needed:
         raise InputError(
-            f"too few rows: {components} components need at least {needed} values, and there are {sample.n}."
+            f"too few rows: {components} components need at least {needed} values, and there "
+            f"are {sample.n}."
         )
     seen = sample.x if sample.counts is None else sample.x[sample.counts > 0]
     for name, values in zip(sample.names, seen.T, strict=True):
@@ -236,7 +239,8 @@ def _standardised(
             raise InputError(f"{name} has values beyond 1e140; rescale it.")
         if len(np.unique(values[:1000])) < 3 * components > (distinct := len(np.unique(values))):
             raise InputError(
-                f"{name} takes only {distinct} distinct values, too few for {components} components."
+                f"{name} takes only {distinct} distinct values, too few for {components} "
+                "components."
             )
     centre = np.average(sample.x, axis=0, weights=sample.counts)
     x = sample.x - centre

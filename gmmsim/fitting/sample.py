@@ -84,7 +84,8 @@ def _counts(column: Column, missing: Sequence[str]) -> Array:
         (counts < 0) | np.isinf(counts) | (np.abs(counts - counts.round()) > 1e-9)
     )[:1]:
         raise InputError(
-            f"{column.place(int(row))}: a count must be a whole number of at least 0, got {counts[row]:g}."
+            f"{column.place(int(row))}: a count must be a whole number of at least 0, got "
+            f"{counts[row]:g}."
         )
     return counts
 
@@ -96,7 +97,7 @@ def _labelled_edges(column: Column) -> Array | None:
     cells = [(cell or "").strip() for cell in column.cells.to_pylist()]
     if 2 * sum(bool(_RANGE.fullmatch(c)) and not decimal_marks(c) for c in cells) <= len(cells):
         return None
-    pairs = []
+    pairs: list[str] = []
     for row, cell in enumerate(cells):
         if found := _RANGE.fullmatch(cell):
             pairs += found.groups()
@@ -124,7 +125,7 @@ def _as_classes(
 ) -> Sample:
     values, position = np.unique(sample.x[:, 0], return_inverse=True)
     assert sample.counts is not None
-    merged = replace(sample, counts=np.bincount(position, sample.counts))
+    merged = replace(sample, counts=np.bincount(position, sample.counts).astype(float))
     kind = classes or (
         "upper" if values[-1] == np.inf else "lower" if values[0] == -np.inf else "midpoints"
     )

@@ -51,7 +51,8 @@ def read_table(
             )
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(
-                f"it has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Fit a sample."
+                f"it has {size / 1e9:.1f} GB, and the limit is {MAX_BYTES / 1e9:g} GB. Fit a "
+                "sample."
             )
         with _open_bytes(path) as file:
             head = file.read(_HEAD_BYTES)
@@ -123,7 +124,8 @@ class _TextFile:
                 piece.append(pa.array(list(map(itemgetter(index), rows)), pa.string()))
         if summary := next(filter(_SUMMARY.fullmatch, last), None):
             raise InputError(
-                f"{self._place(last.index(summary), total - 1)}: {summary!r} marks a summary row. Remove it."
+                f"{self._place(last.index(summary), total - 1)}: {summary!r} marks a summary "
+                "row. Remove it."
             )
         found = [
             Column(
@@ -163,7 +165,8 @@ class _TextFile:
                     pass
 
     def _is_data(self, row: Row) -> bool:
-        """False for a blank row, or the header again. Raises csv.Error for a row of another width."""
+        """False for a blank row, or the header again. Raises csv.Error for a row of another "
+        "width."""
         names, cells = self._dialect.names, [cell.strip(" \t\n\x1a\0\u00a0\ufeff") for cell in row]
         if not any(cells) or cells == names:
             return False
@@ -227,7 +230,8 @@ def _position(names: list[str], wanted: str) -> int:
         matches = [i for i, name in enumerate(names) if name and same(name) == same(wanted)]
         if len(matches) > 1:
             raise InputError(
-                f"columns {matches[0] + 1} and {matches[1] + 1} are both called {wanted}. Choose by number."
+                f"columns {matches[0] + 1} and {matches[1] + 1} are both called {wanted}. "
+                "Choose by number."
             )
         if matches:
             return matches[0]

@@ -1,5 +1,7 @@
 """Two Gaussians in d dimensions: solve along one good direction, and regress the rest on it."""
 
+from typing import Any
+
 import numpy as np
 
 from gmmsim.mixture import Array, Mixture
@@ -71,7 +73,7 @@ def _regress(y: Array, t: Array, along: Mixture) -> tuple[Array, Array]:
     """Means (2, d) and covariances (2, d, d): within a component, y is linear in t plus noise."""
     posterior, offsets = along.posterior(t), t - along.means
     design = np.vstack([posterior, posterior * offsets])
-    coefficients = np.linalg.lstsq(design @ design.T, design @ y, rcond=1e-12)[0]
+    coefficients: Any = np.linalg.lstsq(design @ design.T, design @ y, rcond=1e-12)[0]
     means, slopes = coefficients[:2], coefficients[2:]
     unexplained = []
     for weights in posterior:

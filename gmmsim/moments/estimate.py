@@ -18,7 +18,7 @@ _EXACT_N = 1e27
 
 @dataclass(frozen=True)
 class Estimate:
-    """`regime` is separated, equal_means, single_gaussian or no_valid_root; the last has no mixture.
+    """`regime` is separated, equal_means, single_gaussian or no_valid_root (no mixture).
 
     `misfit` is χ² with one degree of freedom if the data are two Gaussians; above 10.8, doubt it.
     `candidates` are Pearson's five-moment solutions, best first.

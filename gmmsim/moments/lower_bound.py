@@ -42,7 +42,7 @@ class NoisyPair:
     """Two mixtures known to share five moments, each with N(0, σ²) added.
 
     Positions z are in standard deviations from the common mean. The densities agree to more digits
-    than a float has, so their difference comes from its Hermite series, whose first six terms are 0.
+    than a float has, so their difference comes from its Hermite series, which starts at He₆.
     """
 
     first: Mixture

@@ -34,7 +34,7 @@ def sixth_moment_gap(mixture: Mixture, moments: Moments) -> float:
 
 
 def hardt_price(moments: Moments, *, gate: bool = True) -> Estimate:
-    """The α at which both nonics are nearest to zero, unless the means or the components coincide."""
+    """The α at which both nonics are nearest to zero, unless means or components coincide."""
     if gate and non_gaussianity(moments) < GATE:
         return single_gaussian_of(moments)
     x = moments.excess
@@ -44,7 +44,7 @@ def hardt_price(moments: Moments, *, gate: bool = True) -> Estimate:
     top = algebra.largest_alpha(x)
     if top <= 0:
         return NO_VALID_ROOT
-    # In u = top/y, (p5² + p6²)/y¹⁸ is a polynomial; without the division, y = 0 attracts its minimum.
+    # In u = top/y, (p5² + p6²)/y¹⁸ is a polynomial. Undivided, y = 0 attracts its minimum.
     scaled = x / np.sqrt(top) ** np.arange(3, 3 + len(GAUSSIAN_VARIANCES))
     p5, p6 = algebra.nonic(scaled)[::-1], algebra.second_nonic(scaled)[::-1]
     slope = np.polyder(np.convolve(p5, p5) + np.convolve(p6, p6))

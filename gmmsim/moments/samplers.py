@@ -58,7 +58,7 @@ def multinomial(n: int, masses: Array, rng: np.random.Generator) -> Array:
 
 
 def asymptotic(mixture: Mixture, n: int, rng: np.random.Generator) -> Moments:
-    """The moments themselves from their limiting normal law; X6 is too skewed for that below 1e6."""
+    """The moments from their limiting normal law; X6 is too skewed for that below n = 1e6."""
     std = float(mixture.std[0])
     central = central_moments(mixture.rescaled(1 / std, 0), 2 * ORDER)
     values, vectors = np.linalg.eigh(moment_covariance(central))

@@ -77,7 +77,7 @@ def _starts(x: Array) -> Iterator[Shape]:
                 yield algebra.shape_at(x, alpha)
         yield algebra.shape_at(x, top, 0.0)
         for alpha in top * np.array([0.2, 0.5, 0.8]):
-            gamma = np.sqrt(max(np.polyval(algebra.cubic(x), alpha), 0) / 6) / alpha
+            gamma = np.sqrt(np.maximum(np.polyval(algebra.cubic(x), alpha), 0) / 6) / alpha
             yield from (algebra.shape_at(x, alpha, sign * gamma) for sign in (1, -1))
     if (equal := algebra.equal_means_shape(x)) is not None:
         yield equal

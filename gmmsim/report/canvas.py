@@ -90,7 +90,7 @@ class Scale:
             slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if crowded else {}
             axes.set_xticks(places, [shown(value) for value in self.values], **slant)
             axes.set_xlim(-0.5, len(places) - 0.5)
-        elif len(places) == 1 or (len(places) <= 7 and gaps.min() > gaps.sum() / 9):
+        elif len(places) == 1 or (len(places) <= 7 and gaps.min() > gaps.sum() / 11):
             axes.set_xticks(places, [tick_label(place) for place in places])
             axes.xaxis.set_minor_locator(ticker.NullLocator())
 
@@ -156,7 +156,7 @@ class Canvas(Generic[Item]):
         for index, axes in enumerate(self.axes):
             if index + self._columns >= len(self.axes):
                 axes.set_xlabel(x_label)
-                axes.tick_params(axis="x", labelbottom=True)
+                axes.tick_params(axis="x", which="both", labelbottom=True)
             if index % self._columns == 0:
                 axes.set_ylabel(y_label)
         if len(self._panels) > MAX_PANELS:
@@ -193,16 +193,15 @@ def finish(figure: Figure, caption: str) -> Figure:
     width, height = figure.get_size_inches()
     lines = [part for line in caption.splitlines() for part in textwrap.wrap(line, int(width * 17))]
     figure.suptitle("\n".join(lines), fontsize=7)
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     rows = 0
     if entries:
         columns = max(1, min(len(entries), int(width * 17 / (max(map(len, entries)) + 6))))
-        figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns, columnspacing=1
-        )
+        placing: dict[str, Any] = {"loc": "outside lower center", "columnspacing": 1}
+        figure.legend(entries.values(), entries, ncols=columns, **placing)
         rows = math.ceil(len(entries) / columns)
     figure.set_size_inches(width, height + 0.14 * (rows + len(lines) - 2))
     return figure
@@ -215,7 +214,9 @@ def log_axis(axes: Axes, which: str) -> None:
     def minor_label(value: float, _position: int) -> str:
         low, high = sorted(axis.get_view_interval())
         digit = round(value / 10 ** math.floor(math.log10(value) + 1e-9))
-        digits = range(10) if high < 3 * low else (2, 5) if high < 150 * low else ()
+        inches = (axes.bbox.width / 2 if which == "x" else axes.bbox.height) / axes.figure.dpi
+        room = inches / max(math.log10(high / low), 1e-9)  # for one decade
+        digits = range(10) if room > 3 else (2, 5) if room > 0.5 else ()
         return tick_label(value) if digit in digits else ""
 
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: tick_label(value)))

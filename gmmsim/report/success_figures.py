@@ -223,6 +223,7 @@ def outcomes(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
         left += shares
     axes.set_yticks(range(len(curves)), labels)
     axes.set(xlabel="failed trials, as a share of all", ylim=(len(curves) - 0.4, -0.6))
+    axes.locator_params("x", nbins=5)
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     detail = "How the failures ended, over all n"
     if len(results.curves) > _MAX_BARS:

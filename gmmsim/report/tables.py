@@ -63,6 +63,8 @@ def shown(value: Any) -> str:
     """A setting's value, short enough for a label yet distinct from its neighbours."""
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1e4 else f"{value:.6g}"
+    if type(value) is int and value >= 10**6 and float(f"{value:.3g}") == value:
+        return f"{value:.3g}".replace("e+0", "e").replace("e+", "e")
     if value is None or isinstance(value, bool):
         return json.dumps(value)
     text = "".join(char if char.isprintable() else " " for char in str(value))

@@ -25,7 +25,8 @@ TWO = ("study=separation_law", "problem.n=1e4")
     [
         (
             ["problem.sigmaa1=2"],
-            "problem.sigmaa1 is not a setting of the committee experiment. Did you mean problem.sigma1?",
+            "problem.sigmaa1 is not a setting of the committee experiment. Did you mean "
+            "problem.sigma1?",
         ),
         (["+problem.sigmaa1=2"], "Did you mean problem.sigma1?"),
         (["problem.step=2"], "Did you mean method.step?"),
