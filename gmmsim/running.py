@@ -24,7 +24,7 @@ from gmmsim.study import Study
 log = logging.getLogger(__name__)
 
 _START_WITHOUT_THEORY = 1000
-_TYPICAL_SEARCH_TRIALS = 300
+_TYPICAL_SEARCH_TRIALS = 200
 
 
 @dataclass(frozen=True)
@@ -106,27 +106,24 @@ class _CurveSearch:
         self._search = Search(study.search, start, lowest, highest)
         self._asked: Counter[int] = Counter()
         self._cells: dict[int, Cell] = {}
-        self._latest_cost = 0.0
         self.waiting: set[str] = set()
+        self.cost_to_come = 0.0  # a guess, for the progress bar
 
     def advance(self) -> None:
         while not self.waiting and (extra := self._search.next_round(self._asked, self._counts())):
             self._asked.update(extra)
             for n in extra:
                 cell = self._cells[n] = self._study.at(self._base, n)
-                self._latest_cost = self._study.experiment.demands(cell)[0]
                 if self._collector.want(cell, self._asked[n]):
                     self.waiting.add(cell.id)
+            asked, cost = self._asked.total(), self._study.experiment.demands(cell)[0]
+            self.cost_to_come = cost * max(_TYPICAL_SEARCH_TRIALS - asked, asked / 5)
+        if not self.waiting:
+            self.cost_to_come = 0.0
 
     def crashes(self) -> int:
         return sum(
             self._collector.ledger.crashes(self._cells[n], t) for n, t in self._asked.items()
-        )
-
-    def cost_to_come(self) -> float:
-        asked = self._asked.total()
-        return (
-            self._latest_cost * max(_TYPICAL_SEARCH_TRIALS - asked, asked / 5) * bool(self.waiting)
         )
 
     def _counts(self) -> Counts:
@@ -140,15 +137,16 @@ class _CurveSearch:
 def _search(study: Study, collector: Collector) -> int:
     searches = [_CurveSearch(study, cell, collector) for cell in study.cells()]
     owners: dict[str, _CurveSearch] = {}
-    to_come: dict[_CurveSearch, float] = {}
+    progress, unfinished = collector.progress, set(searches)
 
     def advance(search: _CurveSearch) -> None:
+        foreseen = search.cost_to_come
         search.advance()
         owners.update(dict.fromkeys(search.waiting, search))
-        to_come[search] = search.cost_to_come()
-        collector.progress.foresee(sum(to_come.values()))
-        ended = sum(not cost for cost in to_come.values())
-        collector.progress.note = f"{ended}/{len(searches)} searches ended"
+        if not search.waiting:
+            unfinished.discard(search)
+        progress.foresee(search.cost_to_come - foreseen)
+        progress.note = f"{len(searches) - len(unfinished)}/{len(searches)} searches ended"
 
     for search in searches:
         advance(search)
@@ -179,6 +177,7 @@ def _recorded(study: Study, store: WritableStore, progress: Progress) -> Iterato
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "command": study.command,
         "config": study.config,
+        "wanted": None if study.sweep.search else study.trials * sum(1 for _ in study.cells()),
         "versions": machine.versions(),
         "machine": machine.description(),
     }

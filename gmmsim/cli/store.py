@@ -29,6 +29,7 @@ def status(arguments: Namespace) -> None:
         "trials": len(results.table),
         "ok": len(results.table) - crashed,
         "crashed": crashed,
+        "wanted": results.runs[-1].get("wanted") if results.runs else None,
         "cells": len(results.points),
         "varying": results.varying,
         "running": running,
@@ -41,6 +42,8 @@ def status(arguments: Namespace) -> None:
         f"{summary['trials']:,} trials in {summary['cells']:,} cells: {summary['ok']:,} ok, "
         f"{crashed:,} crashed"
     )
+    if summary["wanted"]:
+        print(f"the last run's sweep has {summary['wanted']:,} trials")
     print(f"varying besides n: {', '.join(results.varying) or 'nothing'}")
     print("a run is adding trials now" if running else "no run is going")
     for table in (run_table(results.runs), crash_table(results.store)):

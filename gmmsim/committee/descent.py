@@ -19,6 +19,7 @@ _LEAP_TOLERANCE = 0.01
 _SHORTEST_LEAP = 6
 _STABILITY_LIMIT = 1.998
 _SHARED_HESSIAN_PRICE = 20
+_HESSIAN_ENTRIES_AT_ONCE = 100_000
 _EXACT_NOISE_UP_TO = 64
 
 
@@ -35,7 +36,9 @@ def descend(
     """Run w ← w − step·(∇f + noise) from starts (restarts, k, d), tracing at the checkpoints."""
     with np.errstate(all="ignore"):
         run = _Descent(risk, starts, step, iterations, noise, checkpoints)
-        if fast_forward and noise is None:
+        # A short run in many dimensions would not repay its first Hessian.
+        pays = iterations * len(starts) > 2 * risk.hessian_price(starts.shape[1])
+        if fast_forward and noise is None and pays:
             _FastForward(run).finish()
         while len(active := run.active()):
             run.walk(active, int(run.room(active).min()))
@@ -176,10 +179,12 @@ class _FastForward:
         margin = 2 - self.run.step * self.values[restarts, -1]
         drift = norms(w[restarts] - self.anchor[restarts]) / norms(w[restarts])
         due = restarts[(self.spent[restarts] >= self.price) | ((margin < 1) & (drift > margin / 8))]
-        if len(due):
-            hessians = np.nan_to_num(self.run.risk.hessian(w[due]))
-            self.values[due], self.vectors[due] = np.linalg.eigh(hessians)
-            self.spent[due], self.anchor[due] = 0, w[due]
+        at_once = max(1, _HESSIAN_ENTRIES_AT_ONCE // self.vectors[0].size)
+        for some in (due[at : at + at_once] for at in range(0, len(due), at_once)):
+            hessians = self.run.risk.hessian(w[some])
+            hessians[~np.isfinite(hessians)] = 0
+            self.values[some], self.vectors[some] = np.linalg.eigh(hessians)
+            self.spent[some], self.anchor[some] = 0, w[some]
 
     def _leap(self, restarts: Restarts) -> None:
         run = self.run

@@ -31,7 +31,7 @@ class Committer:
 
     def check(self) -> None:
         """Stop the run once it is clear that its rows cannot be kept."""
-        if self._failures >= _FAILURES_BEFORE_STOPPING:
+        if self._failures >= _FAILURES_BEFORE_STOPPING or not self._thread.is_alive():
             raise self._error()
 
     def __enter__(self) -> "Committer":

@@ -25,8 +25,8 @@ class Progress:
         self._cost_wanted += cost
 
     def foresee(self, cost: float) -> None:
-        """An estimate of the work that has not been asked for yet."""
-        self._cost_foreseen = cost
+        """Change the estimate of the work that has not been asked for yet."""
+        self._cost_foreseen += cost
 
     def advance(self, trials: int, cost: float) -> None:
         self.done += trials

@@ -218,7 +218,9 @@ def memory(problem: Problem, method: Method) -> float:
     per_sample = (
         copies * problem.d + 2 + (4 * components if method.init.startswith("tensor") else 0)
     )
-    return 8.0 * (problem.n * per_sample + 5 * method.restarts * (problem.k * problem.d) ** 2)
+    curved = method.iterations and (method.solver == "newton" or method.fast_forward)
+    hessians = (2 * method.restarts + 6) * (problem.k * problem.d) ** 2 if curved else 0
+    return 8.0 * (problem.n * per_sample + hessians + 4 * components * problem.d**2)
 
 
 EXPERIMENT = Experiment(

@@ -75,6 +75,7 @@ class Scale:
         places = np.array([self.at(value) for value in self.values])
         places = np.log(places) if self.log else places
         half = np.diff(places) / 2 if len(places) > 1 else np.array([0.35])
+        half = half.clip(max=0.5) if self.log else half  # no outer cell claims a whole decade
         edges = np.concatenate(
             [[places[0] - half[0]], (places[1:] + places[:-1]) / 2, [places[-1] + half[-1]]]
         )
