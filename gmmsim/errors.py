@@ -1,7 +1,7 @@
 """The two failures that a user is told about in one plain message."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class InputError(ValueError):
@@ -19,3 +19,9 @@ def suggestion(wrong: str, choices: Iterable[str], prefix: str = "") -> str:
     if nearest:
         return f"Did you mean {prefix}{nearest[0]}?"
     return f"Choose from: {', '.join(names)}."
+
+
+def check_choice(name: str, value: str | None, choices: Collection[str | None]) -> None:
+    if value not in choices:
+        hint = suggestion(str(value), filter(None, choices))
+        raise InputError(f"{name} cannot be {value}. {hint}")

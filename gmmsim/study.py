@@ -9,6 +9,7 @@ from typing import Any
 
 from gmmsim.analysis.rates import Rule
 from gmmsim.analysis.search import SearchSettings
+from gmmsim.engine import machine
 from gmmsim.engine.backend import BackendSettings
 from gmmsim.engine.layout import Layout
 from gmmsim.engine.store import check_writable
@@ -74,6 +75,15 @@ class Study:
             else:
                 self._check_cell(cell, memory)
 
+    def check_durable(self) -> None:
+        """For a Ray job, whose current directory is a scratch copy."""
+        out = Path(self.config["out"])
+        if not out.is_absolute() or "runtime_resources" in out.parts:
+            raise InputError(
+                f"out={out} would land in Ray's scratch directory, which does not outlast the "
+                f"job. Give an absolute path on the head's own disk, such as out=/data/{self.name}."
+            )
+
     def warnings(self) -> list[str]:
         warn, cells = (
             self.experiment.warn,
@@ -119,12 +129,8 @@ class Study:
 
     def _check_out(self) -> None:
         out = self.out.absolute()
-        in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-        if in_job and ("runtime_resources" in out.parts or not self.out.is_absolute()):
-            raise InputError(
-                f"out={self.out} would land in Ray's scratch directory, which does not outlast the "
-                "job. Give an absolute path on the head's own disk, such as out=/data/study."
-            )
+        if machine.in_ray_job():
+            self.check_durable()
         try:
             check_writable(self.out, Layout.of(self.experiment))
             existing = next(path for path in (out, *out.parents) if path.exists())

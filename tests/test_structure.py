@@ -24,7 +24,8 @@ ALLOWED = {
     "laws": [*BASE, "analysis", "results"],
     "replay": [*BASE, "engine", "experiments"],
     "study": [*BASE, "analysis", "engine", "experiment", "sweep"],
-    "running": [*BASE, "analysis", "engine", "experiment", "study"],
+    "searching": [*BASE, "analysis", "engine", "experiment", "study"],
+    "running": [*BASE, "engine", "searching", "study"],
     "report": [
         *BASE,
         "analysis",

@@ -11,7 +11,8 @@ import numpy as np
 from gmmsim import mixture_file
 from gmmsim.cli.store import print_json
 from gmmsim.errors import InputError
-from gmmsim.fitting.fit import Fit, fit_sample, read_sample
+from gmmsim.fitting.fit import Fit, fit_sample
+from gmmsim.fitting.source import read_sample
 from gmmsim.mixture import Mixture
 from gmmsim.report.tables import Table
 
@@ -22,8 +23,16 @@ def fit(arguments: Namespace) -> None:
     _check_output("--plot", plot, (".png", ".pdf", ".svg"), arguments.file)
     if saved and arguments.covariance == "full":
         raise InputError("--save-mixture writes diagonal covariances; leave out --covariance full.")
-    options = ("file", "column", "counts", "classes", "ends", "delimiter", "decimal")
-    sample = read_sample(*(getattr(arguments, name) for name in options), arguments.missing or ())  # type: ignore[call-arg]
+    sample = read_sample(
+        arguments.file,
+        arguments.column,
+        arguments.counts,
+        arguments.classes,
+        arguments.ends,
+        arguments.delimiter,
+        arguments.decimal,
+        arguments.missing or (),
+    )
     sample = replace(sample, width=0.0) if arguments.no_sheppard else sample
     covariance = arguments.covariance or ("diagonal" if saved else "full")
     if covariance == "diagonal" and arguments.method != "mle" and len(sample.names) > 1:

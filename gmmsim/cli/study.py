@@ -10,13 +10,14 @@ from pathlib import Path
 
 import yaml
 
+from gmmsim.cli.plan import describe_plan
 from gmmsim.config.build import build_study
 from gmmsim.config.compose import compose, jobs, split_overrides, study_files
 from gmmsim.errors import RunError
 from gmmsim.experiments.loader import load_experiment, locate
 from gmmsim.report.status import crash_table
 from gmmsim.report.tables import shown
-from gmmsim.running import describe_plan, run_study
+from gmmsim.running import run_study
 from gmmsim.study import Study
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ def studies(arguments: Namespace) -> None:
     names = list(study_files(arguments.config_dir))
     for name in names:
         description = compose([("study", name)], arguments.config_dir).config["description"]
-        print(f"{name:<{max(map(len, names)) + 2}}{description}")
+        print(f"{name:<{max(map(len, names)) + 2}}{description or ''}")
 
 
 def settings(arguments: Namespace) -> None:

@@ -6,7 +6,6 @@ import shlex
 import shutil
 import sys
 import tempfile
-import threading
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -17,6 +16,7 @@ import yaml
 from gmmsim.config.build import build_study
 from gmmsim.config.compose import CONF, compose, jobs, split_overrides
 from gmmsim.engine import machine
+from gmmsim.engine.ray_calls import TOKEN_HELP, first_sentence, within
 from gmmsim.errors import InputError, RunError
 from gmmsim.experiments.loader import split_source
 from gmmsim.study import Study
@@ -28,13 +28,7 @@ _NO_CACHES = shutil.ignore_patterns("__pycache__")
 def submit(arguments: Namespace) -> int:
     (job,) = jobs([("backend", "ray"), *split_overrides(arguments.overrides)], multirun=False)
     study = build_study(compose(job, arguments.config_dir), arguments.argv)
-    if not Path(study.config["out"]).is_absolute():
-        raise InputError(
-            f"out={study.config['out']} would land in Ray's scratch directory, which does not "
-            "outlast "
-            "the job. Give an absolute path on the head's own disk, such as "
-            f"out=/data/{study.name}."
-        )
+    study.check_durable()
     study.check_cells(None)
     client = _connect(arguments.address)
     with tempfile.TemporaryDirectory() as staging:
@@ -45,7 +39,7 @@ def submit(arguments: Namespace) -> int:
                 runtime_env={"working_dir": staging, "env_vars": machine.ONE_THREAD},
             )
         except Exception as error:
-            raise RunError(f"the cluster did not take the job: {_first_line(error)}") from None
+            raise RunError(f"the cluster did not take the job: {first_sentence(error)}") from None
     control = f"--address {shlex.quote(arguments.address)} {job_id}"
     print(
         f"Submitted {job_id}.\n  follow: ray job logs --follow {control}\n  stop:   ray job "
@@ -72,27 +66,18 @@ def _connect(address: str) -> Any:
         os.environ.pop(name, None)
     from ray.job_submission import JobSubmissionClient
 
-    outcome: list[Any] = []
+    def connect() -> Any:
+        client = JobSubmissionClient(address)
+        client.list_jobs()  # the first call that needs the token
+        return client
 
-    def connect() -> None:
-        try:
-            outcome.append(client := JobSubmissionClient(address))
-            client.list_jobs()
-        except Exception as error:
-            outcome.append(error)
-
-    # The client has no time limit of its own.
-    thread = threading.Thread(target=connect, daemon=True)
-    thread.start()
-    thread.join(_CONNECT_SECONDS)
-    if thread.is_alive() or isinstance(outcome[-1], Exception):
-        cause = "no answer" if thread.is_alive() else _first_line(outcome[-1])
+    try:
+        return within(_CONNECT_SECONDS, connect)
+    except Exception as error:
         raise InputError(
-            f"cannot use Ray Jobs at {address}: {cause}\nCheck that the dashboard is forwarded to "
-            "that address. If the cluster uses a token, set RAY_AUTH_MODE=token and copy the token "
-            "to ~/.ray/auth_token or RAY_AUTH_TOKEN."
-        )
-    return outcome[0]
+            f"cannot use Ray Jobs at {address}: {first_sentence(error)}. Check that the dashboard "
+            f"is forwarded to that address. {TOKEN_HELP}"
+        ) from None
 
 
 def _stage(study: Study, directory: Path) -> list[str]:
@@ -142,15 +127,12 @@ def _follow(client: Any, job_id: str) -> int:
         raise
     except Exception as error:
         raise RunError(
-            f"lost touch with job {job_id}, which may still be running: {_first_line(error)}"
+            f"lost touch with job {job_id}, which may still be running: {first_sentence(error)}"
         ) from None
     if info.status == "SUCCEEDED":
         return 0
     print(
-        f"error: job {job_id} ended as {info.status}: {_first_line(info.message)}", file=sys.stderr
+        f"error: job {job_id} ended as {info.status}: {first_sentence(info.message)}",
+        file=sys.stderr,
     )
     return 2 if info.driver_exit_code == 2 else 1
-
-
-def _first_line(text: object) -> str:
-    return next(iter(str(text).strip().splitlines()), type(text).__name__)

@@ -22,14 +22,13 @@ from gmmsim.experiment import Experiment
 class _Worker:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
-        paths = os.pathsep.join([*map(os.path.abspath, sys.path), str(machine.PACKAGE.parent)])
         code = f"from gmmsim.engine.worker import serve; serve({theirs.fileno()})"
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", code],
             stdin=subprocess.PIPE,
             stdout=2,  # the driver's stdout is for results
             pass_fds=[theirs.fileno()],
-            env=os.environ | machine.ONE_THREAD | {"PYTHONPATH": paths},
+            env=os.environ | machine.worker_environment(),
             start_new_session=True,  # Ctrl-C is for the driver to handle
         )
         theirs.close()

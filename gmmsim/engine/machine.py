@@ -5,6 +5,7 @@ import importlib.metadata
 import math
 import os
 import platform
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +31,16 @@ def cores() -> int:
 def memory() -> float:
     """Bytes, within a container's limit."""
     return float(min([psutil.virtual_memory().total, *_cgroup_numbers("memory.max")]))
+
+
+def worker_environment() -> dict[str, str]:
+    """For a worker on this machine: one thread, and the modules that the driver can import."""
+    paths = [*map(os.path.abspath, sys.path), str(PACKAGE.parent)]
+    return ONE_THREAD | {"PYTHONPATH": os.pathsep.join(paths)}
+
+
+def in_ray_job() -> bool:
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 def versions() -> dict[str, str]:

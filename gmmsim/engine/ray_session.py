@@ -1,5 +1,6 @@
 """Connecting to Ray: the user's own connection, a cluster's address, or an embedded cluster."""
 
+import atexit
 import ipaddress
 import logging
 import os
@@ -18,6 +19,7 @@ import psutil
 
 from gmmsim.engine import machine
 from gmmsim.engine.backend import BackendSettings
+from gmmsim.engine.ray_calls import TOKEN_HELP, first_sentence, within
 from gmmsim.errors import InputError
 
 # Under `uv run`, Ray would otherwise start workers in a fresh environment that may lack it.
@@ -31,10 +33,6 @@ _CONNECT_SECONDS = 20
 # Unix sockets allow 107 bytes of path, and Ray adds about 70.
 _LONGEST_TEMP_ROOT = 20
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-_TOKEN_HELP = (
-    "If the cluster uses token authentication, set RAY_AUTH_MODE=token and copy its token to "
-    "~/.ray/auth_token or RAY_AUTH_TOKEN."
-)
 
 
 @contextmanager
@@ -54,7 +52,7 @@ def session(settings: BackendSettings) -> Iterator[None]:
 
 
 @contextmanager
-def loopback_only() -> Iterator[None]:
+def _loopback_only() -> Iterator[None]:
     """Keep Ray from looking up this machine's address by way of a public name server."""
     with (
         mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
@@ -63,7 +61,7 @@ def loopback_only() -> Iterator[None]:
         yield
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     return host == "localhost"
@@ -77,13 +75,12 @@ def _embedded(workers: int) -> Iterator[None]:
     )
     driver = psutil.Process()
     earlier = set(driver.children(recursive=True))
-    paths = os.pathsep.join([*map(os.path.abspath, sys.path), str(machine.PACKAGE.parent)])
-    with loopback_only(), ExitStack() as stack:
+    with _loopback_only(), ExitStack() as stack:
         stack.callback(ray.shutdown)
         with (
             # Ray's dashboard process probes cloud metadata addresses even when it is switched off.
             mock.patch.object(Node, "start_api_server", lambda *_, **__: None),
-            mock.patch.dict(os.environ, machine.ONE_THREAD, PYTHONPATH=paths),
+            mock.patch.dict(os.environ, machine.worker_environment()),
         ):
             ray.init(
                 address="local",
@@ -111,8 +108,8 @@ def _embedded(workers: int) -> Iterator[None]:
 def _joined(address: str) -> Iterator[None]:
     host, port = _resolve(address)
     with ExitStack() as stack:
-        if is_loopback(host):
-            stack.enter_context(loopback_only())
+        if _is_loopback(host):
+            stack.enter_context(_loopback_only())
         try:
             socket.create_connection((host.strip("[]"), port), timeout=5).close()
         except OSError as error:
@@ -144,41 +141,30 @@ def _resolve(address: str) -> tuple[str, int]:
 
 
 def _connect(address: str) -> None:
-    """Ray retries a wrong port for many minutes, so it connects in a thread that can be left."""
-    outcome: list[BaseException | None] = []
     environment = {
         "py_modules": [str(machine.PACKAGE)],
         "excludes": ["__pycache__"],
         "env_vars": machine.ONE_THREAD,
     }
     # A Ray job has shipped the code already, and refuses a second environment.
-    in_job = "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
-
-    def connect() -> None:
-        try:
-            ray.init(address=address, runtime_env=None if in_job else environment, **_QUIET)
-            outcome.append(None)
-        except BaseException as error:
-            outcome.append(error)
-
-    thread = threading.Thread(target=connect, daemon=True)
-    thread.start()
-    thread.join(_CONNECT_SECONDS)
-    if not outcome:
+    options = _QUIET | {"runtime_env": None if machine.in_ray_job() else environment}
+    try:
+        within(_CONNECT_SECONDS, lambda: ray.init(address=address, **options))
+    except TimeoutError:
+        atexit.unregister(ray.shutdown)  # it would wait for the call that was left behind
         raise InputError(
             f"backend.address={address} did not answer as a Ray head within {_CONNECT_SECONDS} s. "
-            f"Use the head's own port (6379 by default), on a node of the cluster. {_TOKEN_HELP}"
-        )
-    if outcome[0] is not None:
-        cause = str(outcome[0]).strip().splitlines()[0].rstrip(".")
-        raise InputError(f"backend.address={address} refused this driver: {cause}. {_TOKEN_HELP}")
+            f"Use the head's own port (6379 by default), on a node of the cluster. {TOKEN_HELP}"
+        ) from None
+    except Exception as error:
+        raise InputError(
+            f"cannot join backend.address={address}: {first_sentence(error)}. {TOKEN_HELP}"
+        ) from None
 
 
 def _disconnect() -> None:
-    """With the head gone, a shutdown can wait a minute for it."""
-    thread = threading.Thread(target=ray.shutdown, daemon=True)
-    thread.start()
-    thread.join(10)
+    with suppress(TimeoutError):  # with the head gone, it can wait a minute
+        within(10, ray.shutdown)
 
 
 @contextmanager

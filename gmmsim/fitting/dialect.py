@@ -85,7 +85,7 @@ def _under(
     """The best reading of the lines with this delimiter, if they then hold any numbers."""
     comments = sum(bool(COMMENT.match(line)) for line in lines[-50:]) < 0.9 * len(lines[-50:])
     rows = _numbered_rows(lines, delimiter, comments)[declared:]
-    with_numbers = [row for _, _, row in rows if any(map(decimal_marks, row))]
+    with_numbers = [row for _, row in rows if any(map(decimal_marks, row))]
     if not with_numbers:
         return None
     sizes = Counter(map(len, with_numbers))
@@ -95,19 +95,19 @@ def _under(
     if not numeric:
         return None
     first = next(
-        (at for at, (_, _, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)),
+        (at for at, (_, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)),
         len(rows),
     )
-    above = [at for at in range(first) if _is_header(rows[at][2], numeric, body)]
-    named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][2], wanted, size)]
+    above = [at for at in range(first) if _is_header(rows[at][1], numeric, body)]
+    named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][1], wanted, size)]
     header = next(iter(named[-1:] + above[-1:]), None)
     if header is None:
         start = next(
-            at for at, (_, _, row) in enumerate(rows) if at == first or _may_be_data(row, size)
+            at for at, (_, row) in enumerate(rows) if at == first or _may_be_data(row, size)
         )
         names = _commented_header(lines[: rows[start][0]], delimiter, size)
     else:
-        start, names = max([header, *above]) + 1, [cell.strip() for cell in rows[header][2]]
+        start, names = max([header, *above]) + 1, [cell.strip() for cell in rows[header][1]]
         if len(names) == size - 1 and _are_row_names(body):
             names.insert(0, "")
     names = (names + [""] * size)[: max(size, len(names))]
@@ -128,24 +128,21 @@ def _under(
         comments=comments,
         decimal=marks.pop() if len(marks) == 1 else None,
         digits=sum(sum(map(str.isdigit, cell)) for cell in cells if decimal_marks(cell)),
-        regular=sum(len(row) == size for _, _, row in rows[start:]) >= 0.8 * len(rows[start:]),
+        regular=sum(len(row) == size for _, row in rows[start:]) >= 0.8 * len(rows[start:]),
     )
 
 
-def _numbered_rows(
-    lines: Sequence[str], delimiter: str, comments: bool
-) -> list[tuple[int, int, Row]]:
-    """The rows that are not blank, each with the index of its first line and of the next."""
+def _numbered_rows(lines: Sequence[str], delimiter: str, comments: bool) -> list[tuple[int, Row]]:
+    """The rows that are not blank, each with the index of its first line."""
     reader = split_rows(
         ("\n" if comments and COMMENT.match(line) else line for line in lines), delimiter
     )
     rows, start = [], 0
     try:
         for row in reader:
-            end = reader.line_num  # type: ignore[attr-defined]
             if any(cell.strip() for cell in row):
-                rows.append((start, end, row))
-            start = end
+                rows.append((start, row))
+            start = reader.line_num  # type: ignore[attr-defined]
     except csv.Error:
         return []
     return rows

@@ -3,32 +3,22 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from gmmsim import likelihood
-from gmmsim.errors import InputError, suggestion
+from gmmsim.errors import InputError, check_choice
 from gmmsim.fitting import estimation
-from gmmsim.fitting.numbers import Column
-from gmmsim.fitting.sample import Sample, to_sample
-from gmmsim.fitting.table import Table, read_table
+from gmmsim.fitting.sample import Sample
+from gmmsim.fitting.source import read_sample
 from gmmsim.mixture import Array, Mixture
 from gmmsim.moments.roots import sixth_moment_gap
 from gmmsim.moments.sample import Moments
 
 MAX_COLUMNS = 100
 MAX_COMPONENTS = 20
-_CHOICES = {
-    "method": ("mle", "moments", "pearson"),
-    "covariance": ("full", "diagonal"),
-    "classes": (None, "midpoints", "upper", "lower", "values"),
-    "ends": (None, "open", "closed"),
-    "decimal": (None, ".", ","),
-}
 _WEAK_WEIGHT_RANGE = 0.35
 _MISFIT = 10.83
 
@@ -81,33 +71,9 @@ def fit(
     )
 
 
-def read_sample(
-    data: Any,
-    column: Any,
-    counts: Any,
-    classes: str | None,
-    ends: str | None,
-    delimiter: str | None,
-    decimal: str | None,
-    missing: Sequence[str],
-) -> Sample:
-    _check_choices(classes=classes, ends=ends, decimal=decimal)
-    columns = [] if column is None else [column] if isinstance(column, str | int) else list(column)
-    codes = [missing] if isinstance(missing, str) else [str(code) for code in missing]
-    if not isinstance(data, str | os.PathLike):
-        return to_sample(_table_of(data, columns, counts), classes, ends, codes)
-    try:
-        counted = None if counts is None else str(counts)
-        table = read_table(
-            Path(data).expanduser(), list(map(str, columns)), counted, delimiter, decimal
-        )
-        return to_sample(table, classes, ends, codes)
-    except InputError as error:
-        raise InputError(f"{data}: {error}") from None
-
-
 def fit_sample(sample: Sample, method: str, components: int, covariance: str) -> Fit:
-    _check_choices(method=method, covariance=covariance)
+    check_choice("method", method, ("mle", "moments", "pearson"))
+    check_choice("covariance", covariance, ("full", "diagonal"))
     full = covariance == "full" and sample.x.shape[1] > 1
     standard, centre, scale = _standardised(sample, method, components, full)
     single, notes = estimation.one_gaussian(standard, full), list(sample.notes)
@@ -250,38 +216,6 @@ def _standardised(
     return replace(sample, x=x, edges=edges, width=sample.width / scale[0]), centre, scale
 
 
-def _table_of(data: Any, columns: list[Any], counts: Any) -> Table:
-    def column(name: str, values: Any) -> Column:
-        return Column(name, pa.chunked_array([values]), lambda row: f"row {row + 1} of {name}")
-
-    try:
-        names = [str(name) for name in columns]
-        x = np.column_stack([data[name] for name in columns]) if columns else data
-        x = np.asarray(x, dtype=float)
-        weights = (
-            None
-            if counts is None
-            else np.asarray(data[counts] if isinstance(counts, str) else counts, float)
-        )
-    except (TypeError, ValueError, KeyError, IndexError) as error:
-        raise InputError(
-            f"the data must be numbers, or a table with the named columns: {error}"
-        ) from None
-    if (
-        x.ndim not in (1, 2)
-        or x.size == 0
-        or (weights is not None and weights.shape != x.shape[:1])
-    ):
-        raise InputError(
-            f"the data must have shape (n,) or (n, d), with one count a row; got {x.shape}."
-        )
-    found = [
-        column(names[i] if names else f"column {i + 1}", v)
-        for i, v in enumerate(x.reshape(len(x), -1).T)
-    ]
-    return Table(found, None if weights is None else column("counts", weights), [])
-
-
 def _described(mixture: Mixture) -> dict[str, Any]:
     means, stds = (each[:, 0] if mixture.d == 1 else each for each in (mixture.means, mixture.stds))
     return {"weights": mixture.weights.tolist(), "means": means.tolist(), "stds": stds.tolist()}
@@ -297,11 +231,3 @@ def _intervals(limits: Array, components: int, centre: Array, scale: Array) -> d
         "means": means.tolist(),
         "stds": stds.tolist(),
     }
-
-
-def _check_choices(**given: str | None) -> None:
-    for name, value in given.items():
-        if value not in _CHOICES[name]:
-            raise InputError(
-                f"{name} cannot be {value}. {suggestion(str(value), filter(None, _CHOICES[name]))}"
-            )

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmsim.errors import InputError, suggestion
+from gmmsim.errors import InputError, check_choice
 from gmmsim.mixture import Array, Mixture
 from gmmsim.moments.direction import by_direction
 from gmmsim.moments.estimate import Estimate
@@ -14,9 +14,6 @@ from gmmsim.moments.reduction import Solver, by_coordinates
 from gmmsim.moments.roots import hardt_price, pearson
 from gmmsim.moments.sample import Moments
 from gmmsim.moments.weighted import weighted_fit
-
-ESTIMATORS = ("weighted", "pearson", "hardt_price", "em")
-REDUCTIONS = ("direction", "coordinates")
 
 
 def two_gaussians(
@@ -32,12 +29,8 @@ def two_gaussians(
     `reduction` says how d dimensions are brought down to one. With `gate`, data that one Gaussian
     explains get one Gaussian.
     """
-    for name, value, choices in (
-        ("estimator", estimator, ESTIMATORS),
-        ("reduction", reduction, REDUCTIONS),
-    ):
-        if value not in choices:
-            raise InputError(f"{name} cannot be {value}. {suggestion(value, choices)}")
+    check_choice("estimator", estimator, ("weighted", "pearson", "hardt_price", "em"))
+    check_choice("reduction", reduction, ("direction", "coordinates"))
     if isinstance(data, Moments):
         if estimator == "em":
             raise InputError("the em estimator needs the points themselves, not their moments.")

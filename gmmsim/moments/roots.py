@@ -6,7 +6,6 @@ from gmmsim.mixture import Mixture
 from gmmsim.moments import algebra
 from gmmsim.moments.estimate import (
     GATE,
-    GAUSSIAN_VARIANCES,
     NO_VALID_ROOT,
     Estimate,
     effective_n,
@@ -45,7 +44,7 @@ def hardt_price(moments: Moments, *, gate: bool = True) -> Estimate:
     if top <= 0:
         return NO_VALID_ROOT
     # In u = top/y, (p5² + p6²)/y¹⁸ is a polynomial. Undivided, y = 0 attracts its minimum.
-    scaled = x / np.sqrt(top) ** np.arange(3, 3 + len(GAUSSIAN_VARIANCES))
+    scaled = x / np.sqrt(top) ** np.arange(3, 7)
     p5, p6 = algebra.nonic(scaled)[::-1], algebra.second_nonic(scaled)[::-1]
     slope = np.polyder(np.convolve(p5, p5) + np.convolve(p6, p6))
     # Spurious common roots lie above top, and equal variances lie exactly on it.

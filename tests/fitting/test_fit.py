@@ -10,7 +10,7 @@ from support import rows
 
 import gmmsim
 from gmmsim.fitting import table
-from gmmsim.fitting.fit import read_sample
+from gmmsim.fitting.source import read_sample
 
 TRUTH = gmmsim.Mixture([0.35, 0.65], [[10, 3], [14, 1]], [[1, 0.5], [1.5, 1]])
 VALUES = TRUTH.sample(600, np.random.default_rng(0)).round(2)

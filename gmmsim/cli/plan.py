@@ -1,0 +1,35 @@
+"""What --dry-run prints."""
+
+from gmmsim.engine.ledger import Ledger
+from gmmsim.engine.store import Store
+from gmmsim.study import Study
+
+
+def describe_plan(study: Study) -> str:
+    """What a run would do. Writes nothing."""
+    cells = list(study.cells())
+    lines = [f"study {study.name}: the {study.experiment.name} experiment, into {study.out}"]
+    for name in study.experiment.settings:
+        values = list(dict.fromkeys(cell.values[name] for cell in cells))
+        if len(values) > 1:
+            shown = values if len(values) <= 12 else [*values[:6], "…", *values[-2:]]
+            lines.append(
+                f"  {study.experiment.key(name)}: {', '.join(f'{v!s:.40}' for v in shown)}"
+            )
+    lines.append(f"success: {study.rule}; back end: {study.backend.name}")
+    if study.sweep.search:
+        lines.append(
+            f"{len(cells):,} searches for n at {study.rule.level:.0%} success, to "
+            f"±{study.search.precision:.0%} or {study.search.max_trials:,} trials each"
+        )
+    else:
+        store = Store(study.out) if (study.out / "store.json").exists() else None
+        known = store is not None and study.rule.metric in store.layout.by_name
+        ledger = Ledger(study.rule.metric, store if known else None)
+        total = len(cells) * study.trials
+        missing = sum(len(ledger.missing(cell, study.trials)) for cell in cells)
+        lines.append(
+            f"{len(cells):,} cells × {study.trials:,} trials = {total:,} trials: "
+            f"{total - missing:,} stored, {missing:,} to run"
+        )
+    return "\n".join(lines)

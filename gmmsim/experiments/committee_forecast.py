@@ -1,0 +1,95 @@
+"""What can be said of a committee cell before any trial: its boundary, stability and cost."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from gmmsim.committee import bounds, fisher, network
+from gmmsim.experiments.committee_settings import Method, Problem
+from gmmsim.mixture import Array
+
+_TEACHERS_IN_A_PREDICTION = 200
+
+
+def _typical_teachers(problem: Problem, count: int) -> list[Array]:
+    rng = np.random.default_rng(0)
+    return [
+        network.draw_teacher(problem.k, problem.d, problem.teacher_norm, rng) for _ in range(count)
+    ]
+
+
+def predict(
+    problem: Problem, method: Method, metric: str, threshold: float, level: float
+) -> float | None:
+    """The recovery boundary of a converged fit, from the Fisher matrix."""
+    if metric != "relative_error" or threshold <= 0 or method.iterations == 0 or method.noise:
+        return None
+    if problem.k * problem.d > 1000:
+        return None
+    return _error_quantile(replace(problem, n=1), level) / threshold**2
+
+
+@lru_cache(maxsize=1024)
+def _error_quantile(problem: Problem, level: float) -> float:
+    # Teachers grow alike with d, so fewer are needed where each costs more.
+    teachers = _typical_teachers(
+        problem, max(24, 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5))
+    )
+    rng = np.random.default_rng(1)
+    return fisher.scaled_error_quantile(teachers, problem.inputs(), problem.phi, level, rng)
+
+
+def paper_bound(problem: Problem) -> float | None:
+    teachers, mixture = _typical_teachers(problem, 31), problem.inputs()
+    if problem.activation != "sigmoid" or not bounds.applies(teachers[0], mixture):
+        return None
+    with np.errstate(over="ignore"):
+        return float(np.median([bounds.sample_bound(teacher, mixture) for teacher in teachers]))
+
+
+def warn(problem: Problem, method: Method) -> Iterator[str]:
+    if method.solver != "gd" or method.iterations == 0:
+        return
+    if method.iterations > 1e6 and (method.noise or not method.fast_forward):
+        yield (
+            f"with method.noise or method.fast_forward=false, each of up to "
+            f"{method.iterations:,} steps is taken. Lower method.iterations if that is too slow."
+        )
+    if method.step != "auto" and problem.k * problem.d <= 1000:
+        step = bounds.paper_step(problem.inputs()) if method.step == "paper" else float(method.step)
+        if step > _cautious_stability_limit(replace(problem, n=1)):
+            yield (
+                f"method.step={method.step} is unstable for some teachers (above 2/λmax of their "
+                "Fisher matrix). Such trials take every step and end as `unstable`; "
+                "method.step=auto is stable."
+            )
+
+
+@lru_cache(maxsize=1024)
+def _cautious_stability_limit(problem: Problem) -> float:
+    return 2 / max(
+        fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.phi, nodes=12)[-1]
+        for teacher in _typical_teachers(problem, 10)
+    )
+
+
+def cost(problem: Problem, method: Method) -> float:
+    passes = min(method.iterations, 300) if method.solver == "gd" else min(method.iterations, 60)
+    if method.solver == "gd" and (method.noise or not method.fast_forward):
+        passes = method.iterations
+    return float(
+        (problem.n + 1000) * problem.k * (problem.d + 12) * (30 + passes * method.restarts)
+    )
+
+
+def memory(problem: Problem, method: Method) -> float:
+    copies = 3 if method.scores == "em" else 2
+    components = max(len(problem.inputs().weights), method.components)
+    per_sample = (
+        copies * problem.d + 2 + (4 * components if method.init.startswith("tensor") else 0)
+    )
+    curved = method.iterations and (method.solver == "newton" or method.fast_forward)
+    hessians = (2 * method.restarts + 6) * (problem.k * problem.d) ** 2 if curved else 0
+    return 8.0 * (problem.n * per_sample + hessians + 4 * components * problem.d**2)
