@@ -14,4 +14,4 @@ sizes:
   paper:
     problem: {d: [2, 4, 8, 16, 32, 64, 128]}
 plots:
-  - {kind: boundary, x: d}
+  - {kind: boundary, x: d, log_y: false}  # log d is a straight line

@@ -1,6 +1,5 @@
 """Connecting to Ray: the user's own connection, a cluster's address, or an embedded cluster."""
 
-import atexit
 import ipaddress
 import logging
 import os
@@ -151,7 +150,6 @@ def _connect(address: str) -> None:
     try:
         within(_CONNECT_SECONDS, lambda: ray.init(address=address, **options))
     except TimeoutError:
-        atexit.unregister(ray.shutdown)  # it would wait for the call that was left behind
         raise InputError(
             f"backend.address={address} did not answer as a Ray head within {_CONNECT_SECONDS} s. "
             f"Use the head's own port (6379 by default), on a node of the cluster. {TOKEN_HELP}"

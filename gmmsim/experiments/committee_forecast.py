@@ -49,6 +49,11 @@ def paper_bound(problem: Problem) -> float | None:
         return float(np.median([bounds.sample_bound(teacher, mixture) for teacher in teachers]))
 
 
+def dimension_bound(problem: Problem) -> float:
+    """The paper's bound for teachers of fixed conditioning, which random ones are not."""
+    return float(problem.d * np.log(max(problem.d, 2)) ** 2)
+
+
 def warn(problem: Problem, method: Method) -> Iterator[str]:
     if method.solver != "gd" or method.iterations == 0:
         return

@@ -87,7 +87,7 @@ class Scale:
         places = [self.at(value) for value in self.values]
         gaps = np.diff(np.log(places) if self.log else places)
         if not self.numeric:
-            crowded = sum(len(shown(value)) for value in self.values) > 34
+            crowded = max(len(shown(value)) for value in self.values) * len(places) > 36
             slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if crowded else {}
             axes.set_xticks(places, [shown(value) for value in self.values], **slant)
             axes.set_xlim(-0.5, len(places) - 0.5)

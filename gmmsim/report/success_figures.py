@@ -109,7 +109,7 @@ def boundary(results: Results, plot: Plot, theory: Theory) -> Figure | None:
         n_star, low, high = _estimates(series.items)
         label = series.label or "measured"
         closed = [i for i, c in enumerate(series.items) if c.boundary.low and c.boundary.high]
-        if scale.log and (plot.slope is not None or plot.shape) and len(closed) > 1:
+        if scale.log and plot.slope is not None and len(closed) > 1:
             estimates = [Estimate(n_star[i], low[i], high[i]) for i in closed]
             label += exponent_label(scaling.exponent(places[closed].tolist(), estimates))
         line = "-" if scale.numeric else ""
