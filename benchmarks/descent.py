@@ -125,7 +125,7 @@ def large() -> Lines:
     )
     trial(Problem(n=100), method)
     theirs = numpy_trial_seconds(problem, method)
-    for step in ("auto", "2"):
+    for step in ("auto", "0.5"):
         ours = seconds(partial(trial, problem, replace(method, step=step)))
         yield (
             f"d=100, n=50,000, 20 restarts, 6,000 steps of size {step}",

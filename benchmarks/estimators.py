@@ -1,13 +1,14 @@
 """Tensor starts, the moment fit against EM, and reading a large file."""
 
 import tempfile
-import time
+import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from sklearn.mixture import GaussianMixture
 
 import gmmsim
 from benchmarks.timing import Lines, best_seconds, seconds
@@ -16,8 +17,6 @@ from gmmsim.experiments import committee
 from gmmsim.experiments.committee_settings import Method, Problem
 from gmmsim.experiments.two_gaussians import errors
 from gmmsim.fitting.table import read_table
-from gmmsim.moments.estimate import Estimate
-from gmmsim.moments.estimators import scikit_learn_em
 
 MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 
@@ -41,25 +40,27 @@ def tensor() -> Lines:
 
 
 def moments() -> Lines:
-    """EM gets the loosest power of ten as tolerance that makes it as accurate, or converged."""
+    """EM is stopped within 20 passes of becoming as accurate, which no user could know to do."""
     x = MIXTURE.sample(1_000_000, np.random.default_rng(0))
-    scikit_learn_em(x[:1000], 0)
 
-    def error(estimate: Estimate) -> float:
-        return float(errors(estimate.mixture, MIXTURE).max(axis=0).min())
+    def error(mixture: gmmsim.Mixture | None) -> float:
+        return float(errors(mixture, MIXTURE).max(axis=0).min())
 
-    ours, our_error = best_seconds(partial(gmmsim.two_gaussians, x)), error(gmmsim.two_gaussians(x))
-    for tolerance in 10.0 ** -np.arange(3, 11):
-        started = time.perf_counter()
-        their_error = error(scikit_learn_em(x, 0, tolerance))
-        theirs = time.perf_counter() - started
-        if their_error <= our_error:
-            break
+    ours = best_seconds(partial(gmmsim.two_gaussians, x))
+    our_error, their_error = error(gmmsim.two_gaussians(x).mixture), np.inf
+    model = GaussianMixture(
+        2, covariance_type="diag", tol=1e-10, max_iter=20, warm_start=True, random_state=0
+    )
+    theirs, passes = 0.0, 0
+    while their_error > our_error and not getattr(model, "converged_", False):
+        with warnings.catch_warnings(action="ignore"):
+            theirs += seconds(partial(model.fit, x))
+        passes += model.n_iter_
+        their_error = error(gmmsim.Mixture(model.weights_, model.means_, model.covariances_**0.5))
     yield (
         "Two Gaussians from 1e6 points",
-        f"moments {1e3 * ours:.1f} ms, error {our_error:.3f}; scikit-learn's EM at tolerance "
-        f"{tolerance:.0e} "
-        f"{theirs:.1f} s, error {their_error:.3f}: **{theirs / ours:.0f}×**",
+        f"moments {1e3 * ours:.1f} ms, error {our_error:.3f}; scikit-learn's EM {theirs:.1f} s "
+        f"({passes} passes), error {their_error:.3f}: **{theirs / ours:.0f}×**",
     )
 
 

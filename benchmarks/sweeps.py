@@ -56,7 +56,7 @@ def watch(*overrides: str, out: Path) -> Watched:
 
 
 def workers() -> Lines:
-    sweep = ("study=mu", "problem.n=log:4000:64000:5", "trials=40", "backend.workers=2")
+    sweep = ("study=mu", "problem.n=log:4000:64000:5", "trials=100", "backend.workers=2")
     with tempfile.TemporaryDirectory() as directory:
         times = {
             name: watch(*sweep, f"backend={name}", out=Path(directory, name)).seconds

@@ -45,16 +45,14 @@ def two_gaussians(
     if not np.all(np.isfinite(x)) or np.any(x.min(axis=0) == x.max(axis=0)):
         raise InputError("every value must be finite, and no column may be constant.")
     if estimator == "em":
-        return scikit_learn_em(x, seed)
+        return _scikit_learn_em(x, seed)
     if reduction == "direction":
         return by_direction(x, _solver(estimator, gate=False), gate=gate)
     return by_coordinates(x, _solver(estimator, gate), np.random.default_rng(seed))
 
 
-def scikit_learn_em(
-    x: Array, seed: int, tolerance: float | None = None, iterations: int = 5000
-) -> Estimate:
-    """The baseline. By default it stops once a pass gains under 0.001 in total log-likelihood."""
+def _scikit_learn_em(x: Array, seed: int) -> Estimate:
+    """The baseline. It stops once a pass gains under 0.001 in total log-likelihood."""
     from sklearn.mixture import GaussianMixture
     from threadpoolctl import threadpool_limits
 
@@ -62,8 +60,8 @@ def scikit_learn_em(
     model = GaussianMixture(
         2,
         covariance_type="diag" if diagonal else "full",
-        tol=1e-3 / len(x) if tolerance is None else tolerance,
-        max_iter=iterations,
+        tol=1e-3 / len(x),
+        max_iter=5000,
         random_state=seed,
     )
     with warnings.catch_warnings(), threadpool_limits(1):

@@ -120,4 +120,5 @@ def _medians(results: Results, name: str, points: list[Point]) -> np.ndarray:
 
 def _traces(results: Results, x: str, y: str, point: Point) -> list[tuple[np.ndarray, np.ndarray]]:
     rows = results.table.select([x, y]).take(point.rows[:_MAX_TRACES]).to_pylist()
-    return [(np.array(row[x], float), np.array(row[y], float)) for row in rows if row[x] and row[y]]
+    drawable = [row for row in rows if len(row[x] or ()) == len(row[y] or ()) > 1]
+    return [(np.array(row[x], float), np.array(row[y], float)) for row in drawable]

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 import shlex
 import warnings
 from collections.abc import Callable, Iterator
@@ -23,6 +24,8 @@ from gmmsim.report.plots import Plot, parse_plots
 from gmmsim.report.status import crash_table, run_table, settings_table
 from gmmsim.report.theory import Theory
 from gmmsim.results import Results
+
+log = logging.getLogger(__name__)
 
 _KINDS: dict[str, tuple[str, Callable[[Results, Plot, Theory], Figure | None]]] = {
     "phase": ("Phase diagram", success_figures.phase),
@@ -122,11 +125,16 @@ def _write_figures(
         name = plot.y if plot.metrics else plot.kind
         name = f"{name}-{index + 1}" if name in names else name
         names.add(name)
-        with matplotlib.rc_context(STYLE):
-            if (figure := draw(results, plot, theory)) is None:
-                continue
-            for suffix in ("pdf", "png"):
-                save_figure(figure, directory / f"{name}.{suffix}")
+        try:
+            with matplotlib.rc_context(STYLE):
+                if (figure := draw(results, plot, theory)) is None:
+                    continue
+                save_figure(figure, directory / f"{name}.png")
+                figure.set_layout_engine("none")  # laying out again would cost as much as drawing
+                save_figure(figure, directory / f"{name}.pdf")
+        except ValueError as error:  # such as a log axis with nothing positive on it
+            log.warning("the %s figure is left out: %s", name, error)
+            continue
         heading = f"{heading}: {plot.y}" if plot.metrics else heading
         yield heading, directory / f"{name}.png", figure.get_figwidth() > 5
 

@@ -71,6 +71,12 @@ def test_declared_plots_and_theory_are_drawn(cli):
     assert figures() >= {"trace_distance", "rate"}
 
 
+def test_a_plot_with_nothing_to_show_is_left_out(cli):
+    cli("study=fig1", "method.iterations=0", "problem.n=500", "trials=1", "backend=serial", "out=s")
+    assert "init_error" in figures()
+    assert "trace_error" not in figures()
+
+
 def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
     Path("marks").mkdir()
     with driver(
