@@ -22,7 +22,7 @@ def draw_shape(
 
 def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float) -> None:
     usable = np.isfinite(measured) & (measured > 0)
-    if usable.any():
+    if usable.sum() > 1:
         height = np.mean(np.log(measured[usable]) - slope * np.log(x[usable]))
         line = np.exp(height + slope * np.log(x))
         axes.plot(
