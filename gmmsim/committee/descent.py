@@ -15,7 +15,7 @@ Restarts = NDArray[np.intp]
 
 # A run that leaps cannot follow is oscillating; beyond this many plain steps it is cut short.
 MAX_FALLBACK_STEPS = 50_000
-_LEAP_TOLERANCE = 0.01
+_LEAP_TOLERANCE = 0.005
 _SHORTEST_LEAP = 6
 _STABILITY_LIMIT = 1.998
 _SHARED_HESSIAN_PRICE = 20
