@@ -63,6 +63,9 @@ def test_newton_and_descent_find_the_same_minimum(setting):
 def test_each_outcome_is_named():
     risk, starts, teacher, *_ = committee_problem(7, n=500, restarts=1)
     assert descend(risk, starts, step=1, iterations=20).outcome(teacher) == "out_of_budget"
+    assert descend(risk, starts, step=100, iterations=6000).outcome(teacher) == "unstable"
+    # One neuron's loss is convex, so it has no flat region to escape to.
+    risk, starts, teacher, *_ = committee_problem(7, n=200, k=1, restarts=1)
     unstable = descend(risk, starts, step=100, iterations=10**9)
     assert unstable.outcome(teacher) == "unstable"
     assert unstable.iterations.max() < 2 * MAX_FALLBACK_STEPS
