@@ -80,7 +80,9 @@ def test_imports_run_one_way():
 
 def test_the_manual_names_every_study_setting_and_metric():
     manual = set(
-        re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", (ROOT / "docs/studies.md").read_text())))
+        re.findall(
+            r"\w+", " ".join(re.findall(r"`[^`\n]+`", (ROOT / "docs/studies.md").read_text()))
+        )
     )
     experiments = [load_experiment(name) for name in BUILT_IN]
     assert {
