@@ -58,7 +58,7 @@ def _run_and_report(study: Study) -> int:
         tally = run_study(study)
         from gmmsim.report.page import write_report  # Matplotlib should not delay the first trial
 
-        report = write_report(study.out, experiment=study.experiment)
+        report = write_report(study.out, experiment=study.experiment, reuse_figures=not tally.new)
     except KeyboardInterrupt:
         print(
             f"\nInterrupted. Finished trials are stored in {study.out}. To resume, run the same "

@@ -5,10 +5,11 @@ import gzip
 import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import IO
@@ -148,8 +149,9 @@ class _TextFile:
         """The data rows. A chunk in which all is regular skips the checks on each row."""
         dialect = self._dialect
         with self._open() as file:
-            lines: Iterator[str] = islice(file, dialect.skip, None)
-            lines = filterfalse(COMMENT.match, lines) if dialect.comments else lines
+            deque(islice(file, dialect.skip), maxlen=0)
+            blocks = iter(partial(file.readlines, 1 << 16), [])
+            lines = chain.from_iterable(map(_uncommented, blocks) if dialect.comments else blocks)
             reader = split_rows(lines, dialect.delimiter)
             try:
                 while rows := list(islice(reader, _CHUNK_ROWS)):
@@ -202,6 +204,12 @@ class _TextFile:
         name = self._dialect.names[index]
         line = next(islice(self._numbered(), row, None))
         return f"line {line}, column {index + 1}" + (f" ({name})" if name else "")
+
+
+def _uncommented(lines: list[str]) -> Iterable[str]:
+    """Matching every line would take as long as parsing it, so most blocks are waved through."""
+    text = "".join(lines)
+    return filterfalse(COMMENT.match, lines) if "#" in text or "`" in text else lines
 
 
 def _choose(

@@ -2,10 +2,12 @@
 
 import base64
 import io
+import json
 import logging
 import shlex
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import matplotlib
 import pyarrow.compute as pc
 from matplotlib.figure import Figure
 
+from gmmsim.engine.machine import fingerprint
 from gmmsim.engine.parts import atomic_file
 from gmmsim.engine.store import Store
 from gmmsim.errors import RunError
@@ -55,7 +58,9 @@ def write_report(
     level: float | None = None,
     *,
     experiment: Experiment | None = None,
+    reuse_figures: bool = False,
 ) -> Report:
+    """With `reuse_figures`, those already drawn for the same rows, rule and plots are kept."""
     store = Store(root)
     runs, layout = store.runs(), store.layout
     declared = parse_plots(runs[-1]["config"]["plots"] if runs else [], layout)
@@ -69,7 +74,7 @@ def write_report(
     if cells is not None and not tables.has_boundaries(results):
         summary, cells = cells, None
     try:
-        figures = list(_write_figures(results, _with_standard_plots(declared, results), theory))
+        figures = _figures(results, _with_standard_plots(declared, results), theory, reuse_figures)
         html = _template().render(
             config=results.config,
             layout=layout,
@@ -112,6 +117,23 @@ def _with_standard_plots(declared: list[Plot], results: Results) -> list[Plot]:
     return declared + [
         plot for plot in standard if plot.kind not in {each.kind for each in declared}
     ]
+
+
+def _figures(
+    results: Results, plots: list[Plot], theory: Theory, reuse: bool
+) -> list[tuple[str, Path, bool]]:
+    directory = results.store.root / "figures"
+    index = directory / ".drawn.json"
+    inputs = repr([len(results.table), results.scored.sum(), results.rule, plots, fingerprint()])
+    with suppress(OSError, ValueError):
+        drawn = json.loads(index.read_text()).get(inputs) if reuse else None
+        kept = [(heading, directory / name, wide) for heading, name, wide in drawn or []]
+        if kept and all(path.exists() and path.with_suffix(".pdf").exists() for _, path, _ in kept):
+            return kept
+    index.unlink(missing_ok=True)
+    figures = list(_write_figures(results, plots, theory))
+    index.write_text(json.dumps({inputs: [(h, path.name, bool(w)) for h, path, w in figures]}))
+    return figures
 
 
 def _write_figures(

@@ -77,6 +77,18 @@ def test_a_plot_with_nothing_to_show_is_left_out(cli):
     assert "trace_error" not in figures()
 
 
+def test_a_run_with_nothing_new_redraws_only_figures_of_another_rule(cli):
+    sweep, figure = (*TOY, "backend=serial", "out=s"), Path("s/figures/phase.png")
+    cli(*sweep)
+    drawn, written = figure.read_bytes(), figure.stat().st_mtime_ns
+    cli(*sweep)
+    assert figure.stat().st_mtime_ns == written
+    cli("report", "s", "--threshold", 2)
+    assert figure.read_bytes() != drawn
+    cli(*sweep)
+    assert figure.read_bytes() == drawn
+
+
 def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
     Path("marks").mkdir()
     with driver(
