@@ -146,6 +146,7 @@ def boundary(results: Results, plot: Plot, theory: Theory) -> Figure | None:
 
 def success(results: Results, plot: Plot, _theory: Theory) -> Figure:
     curves, level = results.curves, results.rule.level
+    sizes = {n for curve in curves for n in curve.counts.n}
     crowded = sum(len(curve.counts) for curve in curves) > 45 and len(curves) <= MAX_PANELS
     hue = plot.hue or choose_axis(results, None)
     overlapping = max(c.counts.n[0] for c in curves) <= min(c.counts.n[-1] for c in curves)
@@ -182,6 +183,8 @@ def success(results: Results, plot: Plot, _theory: Theory) -> Figure:
                     color=series.colour,
                 )
         axes.axhline(level, color="0.6", linewidth=0.6, zorder=0)
+        if len(sizes) == 1:  # a log axis cannot scale itself to one value
+            axes.set_xlim(min(sizes) / 2, min(sizes) * 2)
         log_axis(axes, "x")
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
