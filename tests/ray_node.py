@@ -4,6 +4,7 @@ import sys
 
 from ray._private.node import Node
 from ray._private.parameter import RayParams
+from ray._private.utils import write_ray_address
 
 QUICK_HEALTH_CHECKS = {
     "health_check_initial_delay_ms": 0,
@@ -23,6 +24,8 @@ if address in ("head", "dashboard"):
         Node.start_api_server = lambda *_, **__: None
     options |= {"num_cpus": 0, "include_dashboard": address == "dashboard", "dashboard_port": 0}
     node = Node(RayParams(**options, _system_config=QUICK_HEALTH_CHECKS), head=True)
+    # As `ray start` does. Without it, a job joins whichever Ray on this machine it finds first.
+    write_ray_address(node.gcs_address, directory)
 else:
     node = Node(RayParams(**options, num_cpus=1, gcs_address=address), head=False)
 print(

@@ -74,7 +74,7 @@ def driver(*arguments, env=None):
 
 def finished(process, status=0):
     out, err = process.communicate(timeout=180)
-    assert process.returncode == status, err
+    assert process.returncode == status, out + err
     return out + err
 
 

@@ -131,8 +131,7 @@ def _follow(client: Any, job_id: str) -> int:
         ) from None
     if info.status == "SUCCEEDED":
         return 0
-    print(
-        f"error: job {job_id} ended as {info.status}: {first_sentence(info.message)}",
-        file=sys.stderr,
-    )
+    # Ray's message ends with the job's log, whose last line is the cause.
+    cause = str(info.message).strip().rpartition("\n")[2].removeprefix("error: ")
+    print(f"error: job {job_id} ended as {info.status}: {cause}", file=sys.stderr)
     return 2 if info.driver_exit_code == 2 else 1

@@ -137,6 +137,14 @@ def test_the_example_runs_through_ray_jobs_to_its_report(cluster, tmp_path):
     assert "gmmsim submit" in Path("s/report.html").read_text()
 
 
+def test_a_failed_job_names_its_cause(cluster, tmp_path):
+    Path("taken").write_text("")
+    job = ("submit", *TOY, "--address", f"http://{cluster.head.dashboard}")
+    with driver(*job, f"out={tmp_path}/taken/s", env=cluster.env) as process:
+        last = finished(process, status=2).splitlines()[-1]
+    assert "ended as FAILED" in last and "cannot be written" in last
+
+
 @pytest.mark.parametrize("token", ["", "0" * 64])
 def test_a_missing_or_wrong_token_is_explained(cluster, tmp_path, token):
     env = {
