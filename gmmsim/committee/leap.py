@@ -5,30 +5,42 @@ remainder, which is sampled twice and summed as a parabola. This is a third-orde
 Runge–Kutta step for the iteration itself, so the model's Hessian may be an old one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from gmmsim.committee.fields import Field
 from gmmsim.committee.kernels import leap_sums
-from gmmsim.committee.risk import Risk, norms
+from gmmsim.committee.risk import norms
 from gmmsim.mixture import Array
 
 GRADIENTS_A_LEAP = 3
 
 
+class Model(NamedTuple):
+    """Each restart's Hessian, as vectors · diag(values) · dualsᵀ."""
+
+    values: Array
+    vectors: Array
+    duals: Array
+
+
 def leap(
-    risk: Risk, w: Array, gradient: Array, values: Array, vectors: Array, step: float, count: Array
+    field: Field, w: Array, gradient: Array, model: Model, step: float, count: Array
 ) -> tuple[Array, Array]:
     """The iterates `count` ≥ 2 steps after w, and each one's error relative to its move.
 
-    w and gradient are (restarts, k, d); values and vectors diagonalise the models' Hessians.
+    w and gradient are (restarts, k, d).
     """
+    values, vectors, duals = model
 
     def moved(move: Array) -> Array:
         return w + np.matmul(vectors, move[:, :, None]).reshape(w.shape)
 
     def remainder(move: Array) -> Array:
-        return in_basis(risk.gradient(moved(move)), vectors) - slope - values * move
+        return in_basis(field.gradient(moved(move)), duals) - slope - values * move
 
-    slope = in_basis(gradient, vectors)
+    slope = in_basis(gradient, duals)
     shrink = step * values
     half = np.floor(count / 2)
     share = (half / count)[:, None]
@@ -42,9 +54,9 @@ def leap(
     return moved(move), np.where(np.isfinite(error), error, np.inf)
 
 
-def in_basis(gradient: Array, vectors: Array) -> Array:
+def in_basis(gradient: Array, duals: Array) -> Array:
     """Coordinates (restarts, k·d) along the Hessians' eigenvectors."""
-    return np.matmul(gradient.reshape(len(gradient), 1, -1), vectors)[:, 0]
+    return np.matmul(gradient.reshape(len(gradient), 1, -1), duals)[:, 0]
 
 
 def longest_useful(slope: Array, shrink: Array, tolerance: float) -> Array:

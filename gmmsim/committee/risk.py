@@ -18,6 +18,8 @@ class Risk:
     Methods take a stack of weights of shape (restarts, k, d).
     """
 
+    symmetric = True
+
     def __init__(self, x: Array, y: Array, activation: Activation = SIGMOID) -> None:
         self.n, self.d = x.shape
         self.activation = activation
@@ -39,6 +41,12 @@ class Risk:
     def hessian(self, w: Array) -> Array:
         """Shape (restarts, k·d, k·d)."""
         return kernels.hessian(self._blocks, self.n, self.activation.link, _packed(w))
+
+    def spectrum(self, w: Array) -> tuple[Array, Array]:
+        """The Hessians' eigenvalues and eigenvectors. Weights that have overflowed get zeros."""
+        hessians = self.hessian(w)
+        hessians[~np.isfinite(hessians)] = 0
+        return np.linalg.eigh(hessians)
 
     @cached_property
     def input_curvature(self) -> float:

@@ -67,7 +67,7 @@ def warn(problem: Problem, method: Method) -> Iterator[str]:
         if step > _cautious_stability_limit(replace(problem, n=1)):
             yield (
                 f"method.step={method.step} is unstable for some teachers (above 2/λmax of their "
-                "Fisher matrix). Such trials take every step and end as `unstable`; "
+                "Fisher matrix). Such trials can be slow, and end as `unstable`; "
                 "method.step=auto is stable."
             )
 
@@ -96,5 +96,5 @@ def memory(problem: Problem, method: Method) -> float:
         copies * problem.d + 2 + (4 * components if method.init.startswith("tensor") else 0)
     )
     curved = method.iterations and (method.solver == "newton" or method.fast_forward)
-    hessians = (2 * method.restarts + 6) * (problem.k * problem.d) ** 2 if curved else 0
+    hessians = (4 * method.restarts + 6) * (problem.k * problem.d) ** 2 if curved else 0
     return 8.0 * (problem.n * per_sample + hessians + 4 * components * problem.d**2)

@@ -2,10 +2,19 @@ import numpy as np
 import pytest
 from support import committee_problem
 
-from gmmsim.committee.descent import MAX_FALLBACK_STEPS, bounded_noise, descend
+from gmmsim.committee.descent import bounded_noise, descend
+from gmmsim.committee.fast_forward import MAX_FALLBACK_STEPS
 from gmmsim.committee.newton import newton
 from gmmsim.committee.risk import Risk, norms
 from gmmsim.committee.solution import Solution
+
+
+class Counting(Risk):
+    calls = 0
+
+    def gradient(self, w):
+        self.calls += 1
+        return super().gradient(w)
 
 
 def by_hand(risk, w, step, iterations):
@@ -29,18 +38,41 @@ def test_fast_forward_lands_on_the_plain_iterate(setting, iterations):
 
 
 def test_a_huge_budget_takes_few_gradients():
-    class Counting(Risk):
-        calls = 0
-
-        def gradient(self, w):
-            self.calls += 1
-            return super().gradient(w)
-
     _, starts, teacher, x, y = committee_problem(4, n=8000, mu1=4)
     risk = Counting(x, y)
     solution = descend(risk, starts, step=risk.safe_step(3), iterations=10**7)
     assert solution.outcome(teacher) == "converged"
     assert solution.iterations.min() > 100 * risk.calls
+
+
+def hopping(seed):
+    """A step just beyond the stable ones. For these seeds, descent settles into a two-cycle."""
+    _, starts, _, x, y = committee_problem(seed, n=1000, restarts=2, mu1=3)
+    risk = Counting(x, y)
+    settled = descend(risk, starts[:1], step=risk.safe_step(3), iterations=300).weights
+    return risk, starts, 2.3 / np.linalg.eigvalsh(risk.hessian(settled))[0, -1]
+
+
+@pytest.mark.parametrize("seed", [3, 9])
+@pytest.mark.parametrize("iterations", [6000, 6001])
+def test_leaps_follow_a_two_cycle_to_the_right_one_of_its_points(seed, iterations):
+    risk, starts, step = hopping(seed)
+    midway = by_hand(risk, starts, step, 2501)
+    expected = by_hand(risk, midway, step, iterations - 2501)
+    hop = norms(step * risk.gradient(expected))
+    risk.calls = 0
+    found = descend(risk, starts, step=step, iterations=iterations, checkpoints=[2501])
+    assert found.unstable
+    assert np.all(norms(found.weights - expected) < 1e-3 * hop)
+    assert np.linalg.norm(found.trace[2501] - midway[0]) < 1e-3 * hop[0]
+    assert risk.calls < iterations / 5
+
+
+def test_a_two_cycle_runs_to_the_end_of_a_huge_budget():
+    risk, starts, step = hopping(3)
+    even, odd = (descend(risk, starts, step=step, iterations=10**9 + more) for more in (0, 1))
+    assert even.unstable and np.all(even.iterations == 10**9)
+    np.testing.assert_allclose(odd.weights, by_hand(risk, even.weights, step, 1), atol=1e-6)
 
 
 def test_traces_are_the_iterates_at_the_checkpoints():
