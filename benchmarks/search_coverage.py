@@ -48,22 +48,28 @@ def searches(shape: Curve, level: float, count: int, seed: int) -> tuple[float, 
     return coverage, trials, width
 
 
-def grid_trials(shape: Curve, level: float, width: float, seed: int) -> tuple[int, float]:
-    """Trials and coverage of an 8-point doubling grid with that mean width, up to 4× off centre."""
+def grids(shape: Curve, level: float, each: int, count: int, seed: int) -> tuple[float, float]:
+    """Coverage and mean log width of 8-point doubling grids, each up to 4× off centre."""
     rng, crossing = np.random.default_rng(seed), brentq(lambda x: shape(x) - level, -20, 20)
+    results = []
+    for _ in range(count):
+        offsets = np.log(2) * (np.arange(8) - 3.5 + rng.uniform(-2, 2))
+        successes = rng.binomial(each, [shape(crossing + x) for x in offsets])
+        counts = Counts(1e6 * np.exp(offsets), np.full(8, float(each)), successes.astype(float))
+        found = fit_boundary(counts, level)
+        low, high = found.low or np.nan, found.high or np.nan
+        results.append((low <= 1e6 <= high, np.log(high / low)))
+    coverage, width = np.nanmean(results, axis=0)
+    return coverage, width
+
+
+def grid_trials(shape: Curve, level: float, width: float, seed: int) -> tuple[int, float]:
+    """Trials and coverage of the grid with that mean width."""
     each = 50.0
-    for count in (40, 80, 200):
-        used, widths, covered = round(each), [], []
-        for _ in range(count):
-            offsets = np.log(2) * (np.arange(8) - 3.5 + rng.uniform(-2, 2))
-            successes = rng.binomial(used, [shape(crossing + x) for x in offsets])
-            counts = Counts(1e6 * np.exp(offsets), np.full(8, float(used)), successes.astype(float))
-            found = fit_boundary(counts, level)
-            low, high = found.low or np.nan, found.high or np.nan
-            widths.append(np.log(high / low))
-            covered.append(low <= 1e6 <= high)
-        each = used * (np.nanmean(widths) / width) ** 2
-    return round(8 * each), float(np.mean(covered))
+    for count in (40, 80, 400):
+        coverage, reached = grids(shape, level, round(each), count, seed)
+        each = round(each) * (reached / width) ** 2
+    return round(8 * each), coverage
 
 
 def _shifted(shape: Curve, shift: float) -> Curve:
@@ -75,14 +81,18 @@ def main() -> None:
     parser.add_argument("--searches", type=int, default=500)
     parser.add_argument("--levels", type=float, nargs="+", default=[0.5, 0.9])
     arguments = parser.parse_args()
-    print("| Curve | Level | Coverage | Trials | Grid's coverage | Grid's trials | Share |")
-    print("|---|---|---|---|---|---|---|")
+    header = ["Curve", "Level", "Coverage", "Trials", "Grid's trials", "Share", "Grid's coverage"]
+    print(f"| {' | '.join(header)} | At 2,000 an n |\n{'|---' * 8}|")
     for level in arguments.levels:
         for name, shape in SHAPES.items():
             coverage, trials, width = searches(shape, level, arguments.searches, seed=0)
             grid, grid_coverage = grid_trials(shape, level, width, seed=1)
-            cells = [name, level, f"{coverage:.1%}", f"{trials:.0f}", f"{grid_coverage:.1%}", grid]
-            print("| " + " | ".join(map(str, [*cells, f"{trials / grid:.2f}"])) + " |", flush=True)
+            large = grids(shape, level, 2000, 400, seed=2)[0]
+            print(
+                f"| {name} | {level} | {coverage:.1%} | {trials:.0f} | {grid} | "
+                f"{trials / grid:.2f} | {grid_coverage:.1%} | {large:.1%} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

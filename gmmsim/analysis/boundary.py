@@ -93,21 +93,23 @@ class _Fit:
         """How far a bend in the logit moves the centre, and that move's standard deviation.
 
         No real curve is logistic. With u the fitted logit less the level's, this takes one scoring
-        step towards u + bend·u²/2, under a normal prior on the bend.
+        step towards adding u²/2, u³/6 and |u|³/6 to it, each under a normal prior. Without the
+        cubic terms, many trials in the tails would seem to settle the bend at the crossing.
         """
         if self.slope == 0:
             return 0.0, 0.0
         counts, u = self._counts, self.slope * (self._x - self.centre)
         rates = expit(self._offset + u)
-        weights = counts.trials * rates * (1 - rates)
-        line, bend = np.column_stack([np.ones_like(u), u]), np.minimum(u**2, _WINDOW**2) / 2
-        root = np.sqrt(weights)
-        absorbed = np.linalg.lstsq(line * root[:, None], bend * root)[0]
-        visible = bend - line @ absorbed
-        precision = weights @ visible**2 + (_BEND * (1 + abs(self._offset) / 3)) ** -2
-        estimate = (counts.successes - counts.trials * rates) @ visible / precision
+        weights = (counts.trials * rates * (1 - rates))[:, None]
+        line, near = np.column_stack([np.ones_like(u), u]), u.clip(-_WINDOW, _WINDOW)
+        prior = _BEND * (1 + abs(self._offset) / 3)
+        bends = prior * np.column_stack([near**2 / 2, near**3 / 6, np.abs(near) ** 3 / 6])
+        absorbed = np.linalg.lstsq(line * np.sqrt(weights), bends * np.sqrt(weights))[0]
+        visible = bends - line @ absorbed
+        covariance = np.linalg.inv(visible.T @ (weights * visible) + np.eye(3))
+        estimate = covariance @ visible.T @ (counts.successes - counts.trials * rates)
         sensitivity = absorbed[0] / self.slope
-        return float(sensitivity * estimate), float(abs(sensitivity) / np.sqrt(precision))
+        return float(sensitivity @ estimate), float(np.sqrt(sensitivity @ covariance @ sensitivity))
 
     def _best_slope(self, centre: float) -> float:
         x, counts = self._x - centre, self._counts

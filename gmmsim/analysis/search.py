@@ -110,7 +110,7 @@ class Search:
         assert boundary.n_star is not None and boundary.slope is not None
         width = math.log((boundary.high or counts.n[-1]) / (boundary.low or counts.n[0]))
         # As the slope becomes known, trials move in to where the curve's shape matters least.
-        logits = _OFFSET * min(1, (_FEWEST * self._opening / boundary.trials) ** 0.3)
+        logits = _OFFSET * min(1, (_FEWEST * self._opening / boundary.trials) ** 0.45)
         offset = min(max(logits / max(boundary.slope, 1e-9), width / 8), math.log(4))
         # On a lattice, so that later searches reuse these cells.
         spacing = math.log(2) / 2 ** math.ceil(

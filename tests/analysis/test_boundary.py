@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from benchmarks.search_coverage import SHAPES, grids
 from gmmsim.analysis import scaling
 from gmmsim.analysis.boundary import fit_boundary
 from gmmsim.analysis.rates import Counts, Estimate, median, wilson
@@ -21,7 +22,13 @@ def fitted(successes, trials=20, level=0.5):
 def test_an_exact_logistic_gives_its_own_quantile(level):
     found = fitted(1e5 * expit(2 * np.log(N / 700)), 1e5, level)
     assert found.n_star == pytest.approx(700 * np.sqrt(level / (1 - level)), rel=1e-3)
-    assert found.low < found.n_star < found.high < 1.03 * found.low
+    # However many the trials, the curve's shape between two n stays in doubt.
+    assert found.low < found.n_star < found.high < 2**0.2 * found.low
+
+
+@pytest.mark.parametrize("name", ["skewed (Weibull, shape 2)", "floor 0.1, ceiling 0.97 (probit)"])
+def test_many_trials_on_a_curve_that_is_not_logistic_still_cover_the_truth(name):
+    assert grids(SHAPES[name], 0.9, each=2000, count=60, seed=0)[0] >= 0.9
 
 
 @pytest.mark.parametrize(
