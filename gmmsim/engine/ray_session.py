@@ -31,6 +31,7 @@ from ray._private.node import Node
 _CONNECT_SECONDS = 20
 # Unix sockets allow 107 bytes of path, and Ray adds about 70.
 _LONGEST_TEMP_ROOT = 20
+_NO_TELEMETRY = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -79,6 +80,9 @@ def _embedded(workers: int) -> Iterator[None]:
         with (
             # Ray's dashboard process probes cloud metadata addresses even when it is switched off.
             mock.patch.object(Node, "start_api_server", lambda *_, **__: None),
+            # Nobody reads these logs, and nothing scales; each would take time from the trials.
+            mock.patch.object(Node, "start_log_monitor", lambda _: None),
+            mock.patch.object(Node, "start_monitor", lambda _: None),
             mock.patch.dict(os.environ, machine.worker_environment()),
         ):
             ray.init(
@@ -87,6 +91,7 @@ def _embedded(workers: int) -> Iterator[None]:
                 include_dashboard=False,
                 object_store_memory=200 << 20,
                 _temp_dir=scratch,
+                _system_config=_NO_TELEMETRY,
                 **_QUIET,
             )
         pids = [str(child.pid) for child in set(driver.children(recursive=True)) - earlier]
