@@ -16,7 +16,7 @@ from gmmsim.experiment import Streams
 from gmmsim.experiments import committee
 from gmmsim.experiments.committee_settings import Method, Problem
 from gmmsim.experiments.two_gaussians import errors
-from gmmsim.fitting.table import read_table
+from gmmsim.fitting.files import read_table
 
 MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 

@@ -35,8 +35,6 @@ def fit(arguments: Namespace) -> None:
     )
     sample = replace(sample, width=0.0) if arguments.no_sheppard else sample
     covariance = arguments.covariance or ("diagonal" if saved else "full")
-    if covariance == "diagonal" and arguments.method != "mle" and len(sample.names) > 1:
-        raise InputError("diagonal covariances of several columns need --method mle.")
     found = fit_sample(sample, arguments.method, arguments.components, covariance)
     written = {}
     if saved:

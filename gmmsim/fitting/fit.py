@@ -74,6 +74,8 @@ def fit(
 def fit_sample(sample: Sample, method: str, components: int, covariance: str) -> Fit:
     check_choice("method", method, ("mle", "moments", "pearson"))
     check_choice("covariance", covariance, ("full", "diagonal"))
+    if covariance == "diagonal" and method != "mle" and len(sample.names) > 1:
+        raise InputError("diagonal covariances of several columns need --method mle.")
     full = covariance == "full" and sample.x.shape[1] > 1
     standard, centre, scale = _standardised(sample, method, components, full)
     single, notes = estimation.one_gaussian(standard, full), list(sample.notes)

@@ -11,24 +11,8 @@ import pyarrow.compute as pc
 from gmmsim.errors import InputError
 from gmmsim.mixture import Array
 
-MISSING = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "#n/a",
-        "#na",
-        "<na>",
-        "nan",
-        "-nan",
-        "null",
-        "\\n",
-        "none",
-        "missing",
-    }
-    | {".", "-", "--", "–", "—", "?"}
-)
+_MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none")
+MISSING = frozenset({*_MISSING_WORDS, "missing", "\\n", "", ".", "-", "--", "–", "—", "?"})
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 
 

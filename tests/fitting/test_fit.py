@@ -9,7 +9,7 @@ import pytest
 from support import rows
 
 import gmmsim
-from gmmsim.fitting import table
+from gmmsim.fitting import files
 from gmmsim.fitting.source import read_sample
 
 TRUTH = gmmsim.Mixture([0.35, 0.65], [[10, 3], [14, 1]], [[1, 0.5], [1.5, 1]])
@@ -152,7 +152,7 @@ def test_unusable_files_name_the_cause(content, column, cause):
 
 def test_a_file_over_the_limit_is_refused_unread():
     with Path("f").open("wb") as file:
-        file.truncate(table.MAX_BYTES + 1)
+        file.truncate(files.MAX_BYTES + 1)
     with pytest.raises(gmmsim.InputError, match="the limit is 4 GB"):
         gmmsim.fit("f")
 
@@ -199,6 +199,12 @@ def test_intervals_cover_the_truth(method, repeats):
 def test_one_gaussian_is_called_one(method):
     assert gmmsim.fit(np.random.default_rng(2).normal(size=2000), method=method).one_gaussian
     assert not gmmsim.fit(VALUES[:, 0], method=method).one_gaussian
+
+
+def test_moments_refuse_diagonal_covariances_rather_than_ignore_them():
+    x = np.random.default_rng(0).standard_normal((500, 2))
+    with pytest.raises(gmmsim.InputError, match="need --method mle"):
+        gmmsim.fit(x, method="moments", covariance="diagonal")
 
 
 def test_two_commands_go_from_a_file_to_trials_on_inputs_like_it(cli):
