@@ -143,6 +143,13 @@ class Experiment:
             self.Method(**{name: values[name] for name in self.method_settings if name in values}),
         )
 
+    def predicted(
+        self, values: Mapping[str, Value], metric: str, threshold: float, level: float
+    ) -> float | None:
+        """Theory's n*, if it has a usable one."""
+        n = self.predict(*self.split(values), metric, threshold, level) if self.predict else None
+        return float(n) if n is not None and n > 0 else None
+
     def demands(self, cell: Cell) -> tuple[float, float]:
         """A trial's relative cost and its bytes of memory."""
         problem, method = self.split(cell.values)

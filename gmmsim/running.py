@@ -50,11 +50,11 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
 
 
 def _run_grid(study: Study, collector: Collector) -> int:
-    for cell in study.cells():
+    for cell in study.cells:
         collector.want(cell, study.trials)
     for _ in collector.collect():
         pass
-    return sum(collector.ledger.crashes(cell, study.trials) for cell in study.cells())
+    return sum(collector.ledger.crashes(cell, study.trials) for cell in study.cells)
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def _recorded(study: Study, store: WritableStore, progress: Progress) -> Iterato
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "command": study.command,
         "config": study.config,
-        "wanted": None if study.sweep.search else study.trials * sum(1 for _ in study.cells()),
+        "wanted": None if study.sweep.search else study.trials * len(study.cells),
         "versions": machine.versions(),
         "machine": machine.description(),
     }

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from dataclasses import astuple
 
 from gmmsim.analysis.rates import Counts
 from gmmsim.analysis.search import Search
@@ -21,7 +22,8 @@ class _CurveSearch:
     def __init__(self, study: Study, base: Cell, collector: Collector) -> None:
         self._study, self._base, self._collector = study, base, collector
         lowest, highest = study.search_range(base)
-        start = min(max(study.search.start or _predicted(study, base), lowest), highest)
+        guess = study.search.start or study.experiment.predicted(base.values, *astuple(study.rule))
+        start = min(max(guess or _START_WITHOUT_THEORY, lowest), highest)
         self._search = Search(study.search, start, lowest, highest)
         self._asked: Counter[int] = Counter()
         self._cells: dict[int, Cell] = {}
@@ -55,7 +57,7 @@ class _CurveSearch:
 
 def run_searches(study: Study, collector: Collector) -> int:
     """Returns how many of the wanted trials have crashed."""
-    searches = [_CurveSearch(study, cell, collector) for cell in study.cells()]
+    searches = [_CurveSearch(study, cell, collector) for cell in study.cells]
     owners: dict[str, _CurveSearch] = {}
     progress, unfinished = collector.progress, set(searches)
 
@@ -77,14 +79,3 @@ def run_searches(study: Study, collector: Collector) -> int:
     if owners:
         log.warning("search.max_seconds ran out; the same command carries the search on.")
     return sum(search.crashes() for search in searches)
-
-
-def _predicted(study: Study, cell: Cell) -> float:
-    experiment, rule = study.experiment, study.rule
-    if experiment.predict is not None:
-        n = experiment.predict(
-            *experiment.split(cell.values), rule.metric, rule.threshold, rule.level
-        )
-        if n is not None and n > 0:
-            return float(n)
-    return _START_WITHOUT_THEORY

@@ -1,9 +1,9 @@
 """A study, and the checks that it passes before any worker starts."""
 
-import itertools
 import os
-from collections.abc import Iterator
+import statistics
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,15 +40,12 @@ class Study:
     config: dict[str, Any]
     command: tuple[str, ...]
 
-    def cells(self) -> Iterator[Cell]:
+    @cached_property
+    def cells(self) -> list[Cell]:
         """The distinct cells. In a search, one for each curve, at the least n."""
-        seen = set()
-        for given in self.sweep:
-            least = {"n": self.search.n_min} if self.sweep.search else {}
-            cell = self.experiment.cell(given | least, self.seed)
-            if cell.id not in seen:
-                seen.add(cell.id)
-                yield cell
+        least = {"n": self.search.n_min} if self.sweep.search else {}
+        cells = (self.experiment.cell(given | least, self.seed) for given in self.sweep)
+        return list({cell.id: cell for cell in cells}.values())
 
     def at(self, cell: Cell, n: int) -> Cell:
         values: dict[str, Value] = {**cell.values, "n": n}
@@ -69,7 +66,7 @@ class Study:
                 f"trials={self.trials:,} in each of {len(self.sweep):,} cells makes {total:,} "
                 f"trials; the limit is {MAX_TRIALS:,}."
             )
-        for cell in self.cells():
+        for cell in self.cells:
             if self.sweep.search:
                 self.search_range(cell)
             else:
@@ -85,10 +82,7 @@ class Study:
             )
 
     def warnings(self) -> list[str]:
-        warn, cells = (
-            self.experiment.warn,
-            itertools.islice(self.cells(), _CELLS_ASKED_FOR_WARNINGS),
-        )
+        warn, cells = self.experiment.warn, self.cells[:_CELLS_ASKED_FOR_WARNINGS]
         if warn is None:
             return []
         return list(
@@ -101,20 +95,21 @@ class Study:
         memory = self.backend.memory if self.search.n_max else _SEARCH_MEMORY
         rungs = [digit * 10**power for power in range(19) for digit in (1, 2, 5)]
         candidates = sorted({low, high, *(n for n in rungs if low < n < high)})
-        refusals = []
+        refusals: list[str] = []
 
         def allowed(n: int) -> bool:
             try:
                 self.experiment.settings["n"].coerce(n, "problem.n")
                 self._check_cell(self.at(cell, n), memory)
             except InputError as error:
-                refusals.append(error)
+                refusals.append(str(error))
                 return False
             return True
 
         lowest = next(filter(allowed, candidates), None)
         if lowest is None:
-            raise refusals[len(refusals) // 8]
+            # The cause is the refusal that holds at many n, not one about a particular n.
+            raise InputError(statistics.mode(refusals))
         return lowest, next(filter(allowed, reversed(candidates)))
 
     def _check_cell(self, cell: Cell, memory: float | None) -> None:

@@ -7,7 +7,7 @@ from gmmsim.study import Study
 
 def describe_plan(study: Study) -> str:
     """What a run would do. Writes nothing."""
-    cells = list(study.cells())
+    cells = study.cells
     lines = [f"study {study.name}: the {study.experiment.name} experiment, into {study.out}"]
     for name in study.experiment.settings:
         values = list(dict.fromkeys(cell.values[name] for cell in cells))

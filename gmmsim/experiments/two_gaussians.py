@@ -198,14 +198,8 @@ def check(problem: Problem, method: Method) -> None:
 def cost(problem: Problem, method: Method) -> float:
     if problem.sampler != "direct":
         return 1e5
-    passes = (
-        10_000
-        if method.estimator == "em"
-        else problem.d
-        if method.reduction == "coordinates"
-        else 3
-    )
-    return 1e5 + problem.n * problem.d * passes
+    passes = problem.d if method.reduction == "coordinates" else 3
+    return 1e5 + problem.n * problem.d * (10_000 if method.estimator == "em" else passes)
 
 
 def memory(problem: Problem, method: Method) -> float:

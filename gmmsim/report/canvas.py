@@ -1,10 +1,13 @@
 """The look that all figures share, and how settings become axes, overlays and panels."""
 
+import io
 import math
 import textwrap
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 import matplotlib
@@ -14,8 +17,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gmmsim.engine.layout import Layout
-from gmmsim.report.tables import shown
-from gmmsim.results import Values, independent_of, sort_key
+from gmmsim.engine.parts import atomic_file
+from gmmsim.report.plots import Plot
+from gmmsim.report.tables import captions, shown
+from gmmsim.results import Results, Values, independent_of, sort_key
 
 STYLE: Any = {
     "font.size": 8,
@@ -182,6 +187,23 @@ class Canvas(Generic[Item]):
                 )
 
 
+def choose_axis(results: Results, declared: str | None) -> str | None:
+    """The declared setting if it varies, or else the problem's that varies most."""
+    if declared in results.varying:
+        return declared
+
+    def rank(name: str) -> tuple[bool, int]:
+        distinct = len({point.values[name] for point in results.points})
+        return results.layout.by_name[name].role == "problem", distinct
+
+    return max(results.varying, key=rank, default=None)
+
+
+def rule_caption(results: Results, plot: Plot, detail: str) -> str:
+    title = f"{plot.title}\n" if plot.title else ""
+    return f"{title}Success: {results.rule}. {detail}{captions(results)}"
+
+
 def naming(layout: Layout, name: str, value: Any) -> str:
     """`μ₁ = 2`: a label that ends in a symbol goes by that symbol."""
     label = layout.by_name[name].label
@@ -206,6 +228,15 @@ def finish(figure: Figure, caption: str) -> Figure:
         rows = math.ceil(len(entries) / columns)
     figure.set_size_inches(width, height + 0.14 * (rows + len(lines) - 2))
     return figure
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # such as a missing glyph in a user's label
+        figure.savefig(content, format=path.suffix[1:].lower())
+    with atomic_file(path) as file:
+        file.write(content.getvalue())
 
 
 def log_axis(axes: Axes, which: str) -> None:

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from gmmsim.fitting.fit import Fit
 from gmmsim.fitting.sample import Sample
 from gmmsim.mixture import Mixture
-from gmmsim.report.canvas import MAX_PANELS, PALETTE, STYLE, finish
-from gmmsim.report.page import save_figure
+from gmmsim.report.canvas import MAX_PANELS, PALETTE, STYLE, finish, save_figure
 
 
 def draw_fit(sample: Sample, fit: Fit, path: Path) -> None:

@@ -1,17 +1,18 @@
 """Figures of the metrics themselves: medians along an axis, and traces."""
 
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate, median
-from gmmsim.report.canvas import Canvas, Scale, log_axis, tick_label
+from gmmsim.report.canvas import Canvas, Scale, choose_axis, log_axis, rule_caption, tick_label
 from gmmsim.report.guides import draw_shape, draw_slope, exponent_label
 from gmmsim.report.plots import Plot
-from gmmsim.report.success_figures import choose_axis, rule_caption
 from gmmsim.report.theory import Theory
 from gmmsim.results import Point, Results, sort_key
 
@@ -47,22 +48,16 @@ def metric(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
                 estimates = [Estimate(*row) for row in np.array([middle, low, high]).T[usable]]
                 label += exponent_label(scaling.exponent(places[usable].tolist(), estimates))
         axes.errorbar(
-            places, middle, [middle - low, high - middle], fmt=series.marker + line,
+            places, middle, [middle - low, np.nan_to_num(high - middle)], fmt=series.marker + line,
             color=series.colour, elinewidth=0.7, label=label,
         )  # fmt: skip
+        _mark_unbounded(axes, places[np.isnan(high)], series.colour)
         if plot.theory and np.isfinite(predicted := _medians(results, plot.theory, items)[0]).any():
             axes.plot(places, predicted, "--" if line else "x", color=series.colour)
             axes.plot([], [], "--" if line else "x", color="0.3", label=labels[plot.theory].label)
         if plot.shape:
-            shapes.append(
-                (
-                    axes,
-                    places,
-                    _medians(results, plot.shape, items)[0],
-                    middle,
-                    labels[plot.shape].label,
-                )
-            )
+            bound = _medians(results, plot.shape, items)[0]
+            shapes.append((axes, places, bound, middle, labels[plot.shape].label))
         if log:
             log_axis(axes, "y")
         scale.apply(axes)
@@ -116,6 +111,15 @@ def _medians(results: Results, name: str, points: list[Point]) -> np.ndarray:
     measured = [results.measured(name, point.rows) for point in points]
     rows = np.array([astuple(median(each)) if len(each) else (np.nan,) * 3 for each in measured]).T
     return np.where(np.isfinite(rows), rows, np.nan)
+
+
+def _mark_unbounded(axes: Axes, places: np.ndarray, colour: Any) -> None:
+    """Along the top edge, so that trials with no answer leave more than a gap."""
+    if len(places):
+        style: dict[str, Any] = {"fillstyle": "none", "markersize": 5}
+        top = np.full(len(places), 0.98)
+        axes.plot(places, top, "^", color=colour, transform=axes.get_xaxis_transform(), **style)
+        axes.plot([], [], "^", color="0.3", label="interval reaches infinity", **style)
 
 
 def _traces(results: Results, x: str, y: str, point: Point) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,43 +1,24 @@
-"""Writing a store's figures and its one-file HTML report."""
+"""A store's one-file HTML report."""
 
 import base64
-import io
-import json
-import logging
 import shlex
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-import matplotlib
 import pyarrow.compute as pc
-from matplotlib.figure import Figure
 
-from gmmsim.engine.machine import fingerprint
 from gmmsim.engine.parts import atomic_file
 from gmmsim.engine.store import Store
 from gmmsim.errors import RunError
 from gmmsim.experiment import Experiment
-from gmmsim.report import metric_figures, success_figures, tables
-from gmmsim.report.canvas import STYLE
-from gmmsim.report.plots import Plot, parse_plots
+from gmmsim.report import tables
+from gmmsim.report.figures import Drawn, write_figures
+from gmmsim.report.plots import parse_plots
 from gmmsim.report.status import crash_table, run_table, settings_table
 from gmmsim.report.theory import Theory
 from gmmsim.results import Results
 
-log = logging.getLogger(__name__)
-
-_KINDS: dict[str, tuple[str, Callable[[Results, Plot, Theory], Figure | None]]] = {
-    "phase": ("Phase diagram", success_figures.phase),
-    "boundary": ("Samples needed", success_figures.boundary),
-    "success": ("Success curves", success_figures.success),
-    "outcomes": ("Why trials failed", success_figures.outcomes),
-    "metric": ("Medians", metric_figures.metric),
-    "trace": ("Traces", metric_figures.trace),
-}
 _MAX_TABLE_ROWS = 1000
 
 
@@ -74,7 +55,8 @@ def write_report(
     if cells is not None and not tables.has_boundaries(results):
         summary, cells = cells, None
     try:
-        figures = _figures(results, _with_standard_plots(declared, results), theory, reuse_figures)
+        drawn = write_figures(root / "figures", results, declared, theory, reuse=reuse_figures)
+        images = [root / "figures" / f"{each.name}.png" for each in drawn]
         html = _template().render(
             config=results.config,
             layout=layout,
@@ -82,7 +64,7 @@ def write_report(
             core_seconds=pc.sum(results.table["seconds"]).as_py() or 0,
             running=experiment is None and store.is_being_written(),
             commands=list(dict.fromkeys(shlex.join(["gmmsim", *run["command"]]) for run in runs)),
-            figures=[_embedded(*figure) for figure in figures],
+            figures=list(map(_embedded, drawn, images)),
             summary=summary,
             cells=cells,
             crashes=crash_table(store),
@@ -94,76 +76,11 @@ def write_report(
             file.write(html.encode(errors="replace"))
     except OSError as error:
         raise RunError(f"cannot write the report into {root}: {error.strerror}.") from None
-    return Report(root / "report.html", [path for _, path, _ in figures], summary, results)
+    return Report(root / "report.html", images, summary, results)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # such as a missing glyph in a user's label
-        figure.savefig(content, format=path.suffix[1:].lower())
-    with atomic_file(path) as file:
-        file.write(content.getvalue())
-
-
-def _with_standard_plots(declared: list[Plot], results: Results) -> list[Plot]:
-    if not results.curves:
-        return [plot for plot in declared if plot.metrics]
-    x = next((plot.x for plot in declared if plot.x in results.varying), None)
-    if tables.has_boundaries(results):
-        standard = [Plot("phase", x), Plot("boundary", x), Plot("success"), Plot("outcomes")]
-    else:
-        standard = [Plot("phase", x)] * (not declared) + [Plot("outcomes")]
-    return declared + [
-        plot for plot in standard if plot.kind not in {each.kind for each in declared}
-    ]
-
-
-def _figures(
-    results: Results, plots: list[Plot], theory: Theory, reuse: bool
-) -> list[tuple[str, Path, bool]]:
-    directory = results.store.root / "figures"
-    index = directory / ".drawn.json"
-    inputs = repr([len(results.table), results.scored.sum(), results.rule, plots, fingerprint()])
-    with suppress(OSError, ValueError):
-        drawn = json.loads(index.read_text()).get(inputs) if reuse else None
-        kept = [(heading, directory / name, wide) for heading, name, wide in drawn or []]
-        if kept and all(path.exists() and path.with_suffix(".pdf").exists() for _, path, _ in kept):
-            return kept
-    index.unlink(missing_ok=True)
-    figures = list(_write_figures(results, plots, theory))
-    index.write_text(json.dumps({inputs: [(h, path.name, bool(w)) for h, path, w in figures]}))
-    return figures
-
-
-def _write_figures(
-    results: Results, plots: list[Plot], theory: Theory
-) -> Iterator[tuple[str, Path, bool]]:
-    """Each figure's heading, its PNG, and whether it is two columns wide."""
-    directory, names = results.store.root / "figures", set()
-    directory.mkdir(exist_ok=True)
-    for index, plot in enumerate(plots):
-        heading, draw = _KINDS[plot.kind]
-        name = plot.y if plot.metrics else plot.kind
-        name = f"{name}-{index + 1}" if name in names else name
-        names.add(name)
-        try:
-            with matplotlib.rc_context(STYLE):
-                if (figure := draw(results, plot, theory)) is None:
-                    continue
-                save_figure(figure, directory / f"{name}.png")
-                figure.set_layout_engine("none")  # laying out again would cost as much as drawing
-                save_figure(figure, directory / f"{name}.pdf")
-        except ValueError as error:  # such as a log axis with nothing positive on it
-            log.warning("the %s figure is left out: %s", name, error)
-            continue
-        heading = f"{heading}: {plot.y}" if plot.metrics else heading
-        yield heading, directory / f"{name}.png", figure.get_figwidth() > 5
-
-
-def _embedded(heading: str, path: Path, wide: bool) -> dict[str, object]:
-    data = base64.b64encode(path.read_bytes()).decode()
-    return {"heading": heading, "name": path.stem, "wide": wide, "data": data}
+def _embedded(figure: Drawn, image: Path) -> dict[str, object]:
+    return figure._asdict() | {"data": base64.b64encode(image.read_bytes()).decode()}
 
 
 def _template() -> jinja2.Template:

@@ -18,35 +18,19 @@ from gmmsim.report.canvas import (
     Canvas,
     Scale,
     Series,
+    choose_axis,
     finish,
     log_axis,
     naming,
+    rule_caption,
 )
 from gmmsim.report.guides import draw_shape, draw_slope, exponent_label
 from gmmsim.report.plots import Plot
-from gmmsim.report.tables import captions
 from gmmsim.report.theory import Theory
 from gmmsim.results import Curve, Results, independent_of
 
 _HALO: Any = [patheffects.withStroke(linewidth=2.6, foreground="white")]
 _MAX_BARS = 40
-
-
-def choose_axis(results: Results, declared: str | None) -> str | None:
-    """The declared setting if it varies, or else the problem's that varies most."""
-    if declared in results.varying:
-        return declared
-
-    def rank(name: str) -> tuple[bool, int]:
-        distinct = len({point.values[name] for point in results.points})
-        return results.layout.by_name[name].role == "problem", distinct
-
-    return max(results.varying, key=rank, default=None)
-
-
-def rule_caption(results: Results, plot: Plot, detail: str) -> str:
-    title = f"{plot.title}\n" if plot.title else ""
-    return f"{title}Success: {results.rule}. {detail}{captions(results)}"
 
 
 def phase(results: Results, plot: Plot, theory: Theory) -> Figure:

@@ -1,6 +1,7 @@
 """What an experiment's theory says about each curve of a store."""
 
 import logging
+from dataclasses import astuple
 
 from gmmsim.errors import InputError
 from gmmsim.experiment import Experiment
@@ -16,16 +17,18 @@ class Theory:
     """Has nothing to say where the experiment's code is out of reach."""
 
     def __init__(self, results: Results, experiment: Experiment | None = None) -> None:
-        self._results, self._experiment = results, experiment
         if experiment is None:
             try:
-                self._experiment = load_experiment(
+                experiment = load_experiment(
                     results.config.get("experiment", results.layout.experiment)
                 )
             except InputError as error:
                 log.warning("theory curves are left out: %s", error)
+        self._experiment = experiment
         self._predicted = {
-            id(curve): self._predict(curve) for curve in results.curves[:_MAX_CURVES]
+            id(curve): experiment.predicted(curve.values, *astuple(results.rule))
+            for curve in results.curves[:_MAX_CURVES]
+            if experiment is not None
         }
 
     def predicted(self, curve: Curve) -> float | None:
@@ -35,11 +38,3 @@ class Theory:
         if self._experiment is None or name not in self._experiment.shapes:
             return None
         return self._experiment.shapes[name](self._experiment.split(curve.values)[0])
-
-    def _predict(self, curve: Curve) -> float | None:
-        experiment, rule = self._experiment, self._results.rule
-        if experiment is None or experiment.predict is None:
-            return None
-        return experiment.predict(
-            *experiment.split(curve.values), rule.metric, rule.threshold, rule.level
-        )

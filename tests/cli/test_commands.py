@@ -1,4 +1,9 @@
 import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -47,6 +52,8 @@ TWO = ("study=separation_law", "problem.n=1e4")
         (["method.step=-1"], "method.step must be auto, paper or a positive number"),
         (["method.solver=newtn"], "Did you mean newton?"),
         (["problem.k=6"], "needs problem.k ≤ problem.d"),
+        (["problem.k=6", "problem.n=auto"], "needs problem.k ≤ problem.d"),
+        ([*TWO, "problem.n=auto", "method.estimator=em"], "use problem.sampler=direct"),
         (["problem.n=1e13"], "GB of memory"),
         (["problem.mu1=lin:0:1:1000", "problem.mu2=lin:0:1:1000"], "the limit is 100,000"),
         (["trials=1e9"], "the limit is 100,000,000"),
@@ -168,3 +175,18 @@ def test_replay_notices_a_row_that_was_changed(cli):
     )
     assert "differs in score" in cli("replay", "s", trial_id, status=1).out
     assert "has no trial" in cli("replay", "s", "nothing", status=2).err
+
+
+def test_a_terminal_gets_a_bar_and_results_stay_on_stdout():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "gmmsim", *TOY, "backend=serial"]
+    env = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=env) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while more := terminal.read(4096):
+                shown += more
+        printed = process.stdout.read().decode()
+    assert "━" in shown.decode() and "60/60 trials" in shown.decode()
+    assert "found" in printed and "\x1b" not in printed

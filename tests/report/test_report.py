@@ -1,10 +1,15 @@
 import csv
 import io
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from support import TOY, driver, finished, stored, wait_until
+from support import ROOT, TOY, driver, finished, stored, wait_until
+
+from gmmsim.report import metric_figures, success_figures
+from gmmsim.report.plots import Plot
+from gmmsim.results import Results
 
 HOSTILE = "=1+<script>$\\input{x}_%&"
 
@@ -87,6 +92,30 @@ def test_a_run_with_nothing_new_redraws_only_figures_of_another_rule(cli):
     assert figure.read_bytes() != drawn
     cli(*sweep)
     assert figure.read_bytes() == drawn
+
+
+def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli):
+    shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
+    sweep = ("--config-dir", "mine", "study=toy", "backend=serial", "out=s")
+    cli(*sweep)
+    drawn, source = Path("s/figures/phase.png").read_bytes(), Path("mine/toy.py")
+    source.write_text(source.read_text().replace("cost=", "predict=lambda *_: 90, cost="))
+    assert "Nothing to run" in cli(*sweep).err
+    assert Path("s/figures/phase.png").read_bytes() != drawn
+
+
+def test_a_single_n_lies_inside_its_success_plot(cli):
+    cli(*TOY, "problem.n=100", "backend=serial", "out=s")
+    (axes,) = success_figures.success(Results(Path("s")), Plot("success"), None).axes
+    low, high = axes.get_xlim()
+    assert 10 < low < 100 < high < 1000
+
+
+def test_an_infinite_median_is_marked(cli):
+    cli(*TOY, "problem.n=100", "problem.ceiling=0,1", "backend=serial", "out=s")
+    (axes,) = metric_figures.metric(Results(Path("s")), Plot("metric", y="score"), None).axes
+    marks = [x for line in axes.lines if line.get_marker() == "^" for x in line.get_xdata()]
+    assert marks == [0]
 
 
 def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
