@@ -17,7 +17,6 @@ from gmmsim.moments.sample import Moments
 from gmmsim.moments.weighted import excess_covariance
 from gmmsim.settings import setting
 
-DOUBLE_ROOT = (6 * math.sqrt(6) - 9) ** -0.5
 LARGEST_DIRECT_N = 10**9
 SMALLEST_ASYMPTOTIC_N = 10**6
 

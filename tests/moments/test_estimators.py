@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gmmsim import InputError, Mixture, Moments, two_gaussians
-from gmmsim.experiments.two_gaussians import DOUBLE_ROOT, errors
+from gmmsim.experiments.two_gaussians import errors
 from gmmsim.moments import algebra, samplers
 from gmmsim.moments.least_squares import excess_and_jacobian
 from gmmsim.moments.weighted import excess_covariance
 
+DOUBLE_ROOT = (6 * 6**0.5 - 9) ** -0.5
 AT_THE_DOUBLE_ROOT = Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 1 + 4 * DOUBLE_ROOT]))
 
 
