@@ -1,7 +1,7 @@
 # @package _global_
 description: Every start on the same data, before and after descent
 problem:
-  n: log:4000:256000:4
+  n: [2000, 4000, 8000, 16000, 64000, 256000]
 method:
   init: [tensor_paper, tensor, random, near]
   iterations: 1e7

@@ -103,10 +103,10 @@ class Scale:
     def _looks_logarithmic(self) -> bool:
         if len(self.values) < 3 or self.values[-1] < 4 * self.values[0]:
             return False
-        linear, logarithmic = (
-            np.diff(np.array(self.values, float)),
-            np.diff(np.log(np.array(self.values, float))),
-        )
+        if self.values[-1] > 1000 * self.values[0]:
+            return True
+        values = np.array(self.values, float)
+        linear, logarithmic = np.diff(values), np.diff(np.log(values))
         return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean())
 
 
@@ -150,8 +150,10 @@ class Canvas(Generic[Item]):
     def __iter__(self) -> Iterator[tuple[Axes, Series[Item]]]:
         keys = sorted(self._panels, key=lambda key: [sort_key(value) for value in key])
         for axes, key in zip(self.axes, keys, strict=False):
-            title = ", ".join(map(self.naming, self._panel_names, key))
-            axes.set_title(textwrap.fill(title, 100 // max(self._columns, 2)))
+            names = list(map(self.naming, self._panel_names, key))
+            width = 100 // max(self._columns, 2)
+            joint = ", " if len(", ".join(names)) <= width else ",\n"
+            axes.set_title(joint.join(textwrap.fill(name, width) for name in names))
             for series in self._overlays(self._panels[key]):
                 yield axes, series
 

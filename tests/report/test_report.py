@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, TOY, driver, finished, stored, wait_until
 
 from gmmsim.report import metric_figures, success_figures
+from gmmsim.report.canvas import Scale
 from gmmsim.report.plots import Plot
 from gmmsim.results import Results
 
@@ -109,6 +110,11 @@ def test_a_single_n_lies_inside_its_success_plot(cli):
     (axes,) = success_figures.success(Results(Path("s")), Plot("success"), None).axes
     low, high = axes.get_xlim()
     assert 10 < low < 100 < high < 1000
+
+
+def test_clusters_of_n_that_lie_decades_apart_get_a_log_axis():
+    assert Scale([10.0**power * (1 + i / 30) for power in (7, 16) for i in range(30)]).log
+    assert not Scale(range(1000, 10_001, 1000)).log
 
 
 def test_an_infinite_median_is_marked(cli):
