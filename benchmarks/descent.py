@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.timing import Lines, best_seconds, one_core, seconds
+from benchmarks.timing import Lines, best_seconds, keep_freed_memory, one_core, seconds
 from gmmsim.committee.descent import descend
 from gmmsim.committee.network import spread
 from gmmsim.committee.risk import Risk, norms
@@ -38,7 +38,14 @@ def numpy_trial_seconds(problem: Problem, method: Method) -> float:
 
 
 def gradient() -> Lines:
-    for d, restarts in ((5, 1), (5, 20), (20, 20), (100, 20)):
+    stacks = [(5, 20), (20, 20), (100, 20)]
+    yield from _gradients([(5, 1), *stacks], "")
+    if keep_freed_memory():
+        yield from _gradients(stacks, ", freed memory kept")
+
+
+def _gradients(cases: list[tuple[int, int]], allocator: str) -> Lines:
+    for d, restarts in cases:
         x, y, starts = drawn(Problem(d=d), Method(restarts=restarts))
         rivals = {"plain NumPy": peers.plain_numpy}
         if restarts > 1:
@@ -58,8 +65,8 @@ def gradient() -> Lines:
         ratio = min(times[name] for name in rivals) / times["gmmsim"]
         listed = ", ".join(f"{name} {time:.1f}" for name, time in times.items())
         yield (
-            f"d={d}, {restarts} restarts, ns a sample and restart",
-            f"{listed}: **{ratio:.1f}×** the fastest peer",
+            f"d={d}, restarts={restarts}{allocator}",
+            f"{listed} ns: **{ratio:.1f}×** the fastest peer",
         )
 
 

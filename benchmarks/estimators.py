@@ -60,7 +60,7 @@ def moments() -> Lines:
     yield (
         "Two Gaussians from 1e6 points",
         f"moments {1e3 * ours:.1f} ms, error {our_error:.3f}; scikit-learn's EM {theirs:.1f} s "
-        f"({passes} passes), error {their_error:.3f}: **{theirs / ours:.0f}×**",
+        f"({passes} passes), error {their_error:.3f}: **{theirs / ours:,.0f}×**",
     )
 
 

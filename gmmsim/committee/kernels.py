@@ -1,6 +1,6 @@
 """Fused Numba kernels for the cross-entropy, its gradient and its Hessian.
 
-Samples arrive multiplied by 2y − 1, in zero-padded blocks of shape (d, BLOCK). Since
+Samples arrive multiplied by 2y − 1, BLOCK at a time in zero-padded arrays (d, BLOCK + GAP). Since
 φ(−z) = 1 − φ(z), the loss of every sample is then −log mean_k φ(w_k·x), with no cancellation.
 Weights have shape (restarts, k, d).
 
@@ -11,7 +11,9 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
@@ -19,6 +21,8 @@ from scipy.special import erfcx
 from gmmsim.mixture import Array
 
 BLOCK = 256
+# Rows a power of two apart would compete for the same few cache sets.
+GAP = 8
 SIGMOID, ERF = 0, 1
 
 # 2**±144 is out of double precision's reach in a sum, yet six such factors do not overflow.
@@ -29,6 +33,7 @@ _SATURATED = math.exp(_EXPONENTIAL_TAIL - 3)
 _ROUNDER = 1.5 * 2.0**52
 _PAIR_PRODUCTS_UP_TO_D = 24
 _TILE_ROWS, _TILE_COLUMNS = 3, 5
+_TWO_RESTARTS_FROM_D, _LANES = 16, 8
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "reassoc"}}
 _jit = njit(cache=True, **_OPTIONS)
@@ -74,11 +79,16 @@ def _exp_as_ratio(z: float) -> tuple[float, float]:
 
 
 @_jit
-def aligned_rows(rows: int) -> Array:
-    """Uninitialised (rows, BLOCK), starting on a cache line so that no vector load splits one."""
-    memory = np.empty(rows * BLOCK + 8)
+def aligned(rows: int, columns: int) -> Array:
+    """Uninitialised, starting on a cache line so that no vector load splits one."""
+    memory = np.empty(rows * columns + 8)
     offset = (8 - np.int64(memory.ctypes.data) // 8 % 8) % 8
-    return memory[offset : offset + rows * BLOCK].reshape(rows, BLOCK)
+    return memory[offset : offset + rows * columns].reshape(rows, columns)
+
+
+@_jit
+def _rows(count: int) -> Array:
+    return aligned(count, BLOCK)
 
 
 @_inner
@@ -222,6 +232,50 @@ def _project(w: Array, x: Array, z: Array) -> None:
                     out[b + 2 * BLOCK] += t0 * a0 + t1 * a1 + t2 * a2 + t3 * a3 + t4 * a4
 
 
+@intrinsic
+def _six_by_lanes(_context: Any, w: Any, x: Any, z: Any, first: Any) -> Any:
+    """z[:6, first : first + _LANES] = w[:6] @ x[:, first : first + _LANES].
+
+    The sums stay in vector registers over all of d, which Numba's own loops cannot express.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kinds, first = signature.args, arguments[3]
+        w, x, z = (context.make_array(kinds[i])(context, builder, arguments[i]) for i in range(3))
+        vector, integer = ir.VectorType(ir.DoubleType(), _LANES), first.type
+        from_lane_zero = ir.VectorType(ir.IntType(32), _LANES)([0] * _LANES)
+
+        def at(array: Any, row: Any, column: Any) -> Any:
+            width = builder.extract_value(array.shape, 1)
+            return builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+
+        def lanes(array: Any, row: Any) -> Any:
+            return builder.bitcast(at(array, row, first), vector.as_pointer())
+
+        sums = [cgutils.alloca_once_value(builder, vector([0.0] * _LANES)) for _ in range(6)]
+        with cgutils.for_range(builder, builder.extract_value(x.shape, 0)) as loop:
+            samples = builder.load(lanes(x, loop.index), align=8)
+            for row, total in enumerate(sums):
+                weight = builder.load(at(w, integer(row), loop.index))
+                spread = builder.insert_element(vector(ir.Undefined), weight, integer(0))
+                spread = builder.shuffle_vector(spread, spread, from_lane_zero)
+                product = builder.fmul(spread, samples, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        for row, total in enumerate(sums):
+            builder.store(builder.load(total), lanes(z, integer(row)), align=8)
+        return context.get_dummy_value()
+
+    return types.none(w, x, z, first), generate
+
+
+@_inner
+def _project_by_sixes(w: Array, x: Array, z: Array) -> None:
+    """z = w @ x for a multiple of six rows. At large d it is half again as fast as _project."""
+    for i in range(0, len(w), 6):
+        for first in range(0, BLOCK, _LANES):
+            _six_by_lanes(w[i:], x, z[i:], first)
+
+
 @_inner
 def _accumulate(c: Array, x: Array, total: Array) -> None:
     """total += c @ x.T, in 3 × 3 register tiles. total is padded to whole tiles."""
@@ -267,8 +321,10 @@ def gradient(blocks: Array, n: int, link: int, w: Array, with_loss: bool) -> tup
     """Mean losses (restarts,), if asked for, and gradients (restarts, k, d)."""
     restarts, k, d = w.shape
     tiled = _in_tiles(w)
-    z, c = aligned_rows(tiled.shape[1]), aligned_rows(k)
-    p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
+    height, stacked = tiled.shape[1], tiled.reshape(-1, tiled.shape[2])
+    in_twos = restarts - restarts % 2 if d >= _TWO_RESTARTS_FROM_D else 0
+    z, c = _rows(2 * height), _rows(k)
+    p, q, work = _rows(k), _rows(k), _rows(3)
     flat = z.reshape(-1)
     total = np.zeros((restarts, _whole(k, 3), _whole(d, 3)))
     padding = len(blocks) * BLOCK - n
@@ -276,8 +332,11 @@ def gradient(blocks: Array, n: int, link: int, w: Array, with_loss: bool) -> tup
     for block in range(len(blocks)):
         x = blocks[block]
         for r in range(restarts):
-            _project(tiled[r], x, flat)
-            scaled = _activate(z, link, c, p, q, work)
+            if r >= in_twos:
+                _project(tiled[r], x, flat)
+            elif r % 2 == 0:
+                _project_by_sixes(stacked[r * height : (r + 2) * height], x, z)
+            scaled = _activate(z[r % 2 * height if r < in_twos else 0 :], link, c, p, q, work)
             if with_loss:
                 loss[r] += _block_loss(work, k, scaled) / n
             _accumulate(c, x, total[r])
@@ -302,13 +361,13 @@ def hessian(blocks: Array, n: int, link: int, w: Array) -> Array:
     restarts, k, d = w.shape
     tiled = _in_tiles(w)
     pairs = restarts * k * (k + 1) // 2
-    z, c = aligned_rows(tiled.shape[1]), aligned_rows(k)
+    z, c = _rows(tiled.shape[1]), _rows(k)
     flat = z.reshape(-1)
-    p, q, work = aligned_rows(k), aligned_rows(k), aligned_rows(3)
-    curvature = aligned_rows(pairs)
+    p, q, work = _rows(k), _rows(k), _rows(3)
+    curvature = _rows(pairs)
     # The products x_a x_b serve every restart and halve the work, while they fit in cache.
     small = d <= _PAIR_PRODUCTS_UP_TO_D
-    products = aligned_rows(d * (d + 1) // 2 if small else 3)
+    products = _rows(d * (d + 1) // 2 if small else 3)
     total = np.zeros((1, pairs + 2, len(products) + 2) if small else (pairs, d + 2, d + 2))
     for block in range(len(blocks)):
         x = blocks[block]

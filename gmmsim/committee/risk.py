@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from gmmsim.committee import kernels
-from gmmsim.committee.kernels import BLOCK
+from gmmsim.committee.kernels import BLOCK, GAP
 from gmmsim.committee.network import SIGMOID, Activation
 from gmmsim.mixture import Array
 
@@ -23,14 +23,16 @@ class Risk:
     def __init__(self, x: Array, y: Array, activation: Activation = SIGMOID) -> None:
         self.n, self.d = x.shape
         self.activation = activation
-        self._blocks = kernels.aligned_rows(-(-self.n // BLOCK) * self.d).reshape(-1, self.d, BLOCK)
+        rows = kernels.aligned(-(-self.n // BLOCK) * self.d, BLOCK + GAP)
+        rows[:, BLOCK:] = 0
+        self._blocks = rows.reshape(-1, self.d, BLOCK + GAP)
         for first in range(0, len(self._blocks), _BLOCKS_A_COPY):
             target = self._blocks[first : first + _BLOCKS_A_COPY]
             part = slice(first * BLOCK, (first + len(target)) * BLOCK)
             signed = np.zeros((len(target) * BLOCK, self.d))
             signs = activation.gain * (2 * y[part] - 1)
             np.multiply(x[part], signs[:, None], out=signed[: len(signs)])
-            target[:] = signed.reshape(-1, BLOCK, self.d).transpose(0, 2, 1)
+            target[:, :, :BLOCK] = signed.reshape(-1, BLOCK, self.d).transpose(0, 2, 1)
 
     def loss_and_gradient(self, w: Array) -> tuple[Array, Array]:
         return kernels.gradient(self._blocks, self.n, self.activation.link, _packed(w), True)

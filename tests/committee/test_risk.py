@@ -28,7 +28,7 @@ def oracle(x, y, w, name):
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
 @pytest.mark.parametrize(
-    ("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (513, 3, 8)]
+    ("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (260, 16, 1), (513, 3, 8)]
 )
 @pytest.mark.parametrize("scale", [1, -300])
 def test_loss_and_gradient_match_the_oracle_even_when_saturated(name, n, d, k, scale):
