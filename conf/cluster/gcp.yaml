@@ -28,7 +28,7 @@ available_node_types:
   spot:
     min_workers: 0
     max_workers: 16
-    resources: {CPU: 32}
+    resources: {CPU: 32, memory: 20000000000}  # bytes; the autoscaler cannot look this up
     node_config:
       machineType: n2d-highcpu-32
       scheduling:

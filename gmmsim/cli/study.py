@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 from dataclasses import MISSING
 from pathlib import Path
 
@@ -55,7 +56,8 @@ def run(arguments: Namespace) -> int:
 
 def _run_and_report(study: Study) -> int:
     try:
-        tally = run_study(study)
+        with redirect_stdout(sys.stderr):  # Ray prints its news of lost nodes
+            tally = run_study(study)
         from gmmsim.report.page import write_report  # Matplotlib should not delay the first trial
 
         report = write_report(study.out, experiment=study.experiment, reuse_figures=not tally.new)

@@ -69,6 +69,7 @@ class RayBackend:
         self._task = ray.remote(num_cpus=1, max_retries=0)(worker.run_packed)
         self._cluster = _ClusterWatch()
         self._flights: dict[int, _Flight] = {}
+        self._queue_number, self._loss_seen = 0, 0.0
         self._last_poll = self._answered = time.monotonic()
         if not self._cluster.cpus:
             log.warning("the cluster has no CPUs yet; trials start when a worker node joins.")
@@ -118,9 +119,12 @@ class RayBackend:
             )
 
     def _send(self, flight: _Flight) -> None:
-        task, memory = self._task, flight.batch.memory
-        if memory > _DECLARED_FROM_BYTES:
-            task = task.options(memory=int(self._declarable(memory)))
+        memory = flight.batch.memory
+        declared = int(self._declarable(memory)) if memory > _DECLARED_FROM_BYTES else 0
+        # Ray queues tasks by their exact demands, and a request that went to a frozen node holds
+        # up its queue for good. So a few bytes more or less name a queue that has no such past.
+        declared = abs(declared - self._queue_number)
+        task = self._task.options(memory=declared) if declared else self._task
         flight.copies.append(task.remote(self._package, flight.batch))
         flight.sent = time.monotonic()
 
@@ -159,14 +163,19 @@ class RayBackend:
         So the original runs on, and a copy goes only to a core that has nothing else to do.
         """
         now, cluster = time.monotonic(), self._cluster
-        for flight in self._flights.values():
-            if cluster.idle_cpus < 1:
-                return
+        # Two seconds let every node hear of a loss.
+        loss = cluster.last_loss + 2 if 0 < cluster.last_loss < now - 2 else self._loss_seen
+
+        def is_overdue(flight: _Flight) -> bool:
             patience = max(self._settings.overdue_seconds, 5 * flight.batch.expected_seconds)
-            overdue = now - flight.sent > patience * 4 ** (len(flight.copies) - 1)
-            if overdue or flight.sent < cluster.last_loss < now - 2:
-                cluster.idle_cpus -= 1
-                self._send(flight)
+            return flight.sent < max(loss, now - patience * 4 ** (len(flight.copies) - 1))
+
+        overdue = list(filter(is_overdue, self._flights.values()))[: max(cluster.idle_cpus, 0)]
+        if overdue or loss > self._loss_seen:
+            self._queue_number, self._loss_seen = self._queue_number + 1, loss
+        cluster.idle_cpus -= len(overdue)
+        for flight in overdue:
+            self._send(flight)
 
     @staticmethod
     def _cancel(flight: _Flight) -> None:

@@ -101,7 +101,7 @@ def test_a_frozen_nodes_work_is_done_elsewhere(cluster, sweep):
     with cluster.driver(*sweep) as process:
         wait_until(lambda: all(node.has_worked() for node in nodes))
         nodes[0].send(signal.SIGSTOP)
-        finished(process)
+        assert finished(process).startswith("Samples n*")
     nodes[0].kill()
     assert rows("s") == rows("serial")
 
