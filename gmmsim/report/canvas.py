@@ -75,6 +75,10 @@ class Scale:
     def at(self, value: Any) -> float:
         return float(value if self.numeric else self.values.index(value))
 
+    def theory_style(self, predicted: np.ndarray) -> str:
+        """Dashes, or crosses where a line would not show or has no meaning."""
+        return "--" if self.numeric and np.isfinite(predicted).sum() > 1 else "x"
+
     def edges(self) -> np.ndarray:
         """The borders of a cell around each value."""
         places = np.array([self.at(value) for value in self.values])

@@ -1,4 +1,6 @@
-"""Reference lines whose height is arbitrary, and which say so."""
+"""What a figure adds to its estimates: lines of arbitrary height, and marks for open ends."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,6 +35,15 @@ def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float) ->
             linewidth=0.8,
             label=f"slope {slope:g} (height fitted)".replace("-", "−"),
         )
+
+
+def draw_hollow(
+    axes: Axes, x: Any, y: Any, marker: str, colour: Any, label: str, **placing: Any
+) -> None:
+    """A mark where there is no estimate, with one grey legend entry for all series."""
+    hollow: dict[str, Any] = {"fillstyle": "none", "markersize": 5}
+    axes.plot(x, y, marker, color=colour, **hollow, **placing)
+    axes.plot([], [], marker, color="0.3", label=label, **hollow)
 
 
 def exponent_label(power: Estimate) -> str:

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate, median
 from gmmsim.report.canvas import Canvas, Scale, choose_axis, log_axis, rule_caption, tick_label
-from gmmsim.report.guides import draw_shape, draw_slope, exponent_label
+from gmmsim.report.guides import draw_hollow, draw_shape, draw_slope, exponent_label
 from gmmsim.report.plots import Plot
 from gmmsim.report.theory import Theory
 from gmmsim.results import Point, Results, sort_key
@@ -53,8 +53,9 @@ def metric(results: Results, plot: Plot, _theory: Theory) -> Figure | None:
         )  # fmt: skip
         _mark_unbounded(axes, places[np.isnan(high)], series.colour)
         if plot.theory and np.isfinite(predicted := _medians(results, plot.theory, items)[0]).any():
-            axes.plot(places, predicted, "--" if line else "x", color=series.colour)
-            axes.plot([], [], "--" if line else "x", color="0.3", label=labels[plot.theory].label)
+            style = scale.theory_style(predicted)
+            axes.plot(places, predicted, style, color=series.colour)
+            axes.plot([], [], style, color="0.3", label=labels[plot.theory].label)
         if plot.shape:
             bound = _medians(results, plot.shape, items)[0]
             shapes.append((axes, places, bound, middle, labels[plot.shape].label))
@@ -116,10 +117,8 @@ def _medians(results: Results, name: str, points: list[Point]) -> np.ndarray:
 def _mark_unbounded(axes: Axes, places: np.ndarray, colour: Any) -> None:
     """Along the top edge, so that trials with no answer leave more than a gap."""
     if len(places):
-        style: dict[str, Any] = {"fillstyle": "none", "markersize": 5}
-        top = np.full(len(places), 0.98)
-        axes.plot(places, top, "^", color=colour, transform=axes.get_xaxis_transform(), **style)
-        axes.plot([], [], "^", color="0.3", label="interval reaches infinity", **style)
+        top, label = np.full(len(places), 0.98), "interval reaches infinity"
+        draw_hollow(axes, places, top, "^", colour, label, transform=axes.get_xaxis_transform())
 
 
 def _traces(results: Results, x: str, y: str, point: Point) -> list[tuple[np.ndarray, np.ndarray]]:

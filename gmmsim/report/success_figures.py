@@ -24,7 +24,7 @@ from gmmsim.report.canvas import (
     naming,
     rule_caption,
 )
-from gmmsim.report.guides import draw_shape, draw_slope, exponent_label
+from gmmsim.report.guides import draw_hollow, draw_shape, draw_slope, exponent_label
 from gmmsim.report.plots import Plot
 from gmmsim.report.theory import Theory
 from gmmsim.results import Curve, Results, independent_of
@@ -66,7 +66,7 @@ def phase(results: Results, plot: Plot, theory: Theory) -> Figure:
                 artist.set_path_effects(_HALO)
         predicted = np.array([theory.predicted(curve) for curve in series.items], dtype=float)
         if np.isfinite(predicted).any():
-            style = _theory_style(scale, predicted)
+            style = scale.theory_style(predicted)
             axes.plot(
                 places, predicted, style, color=PALETTE[1], path_effects=_HALO, label="theory"
             )
@@ -106,7 +106,7 @@ def boundary(results: Results, plot: Plot, theory: Theory) -> Figure | None:
         _mark_unfound(axes, places, series)
         predicted = np.array([theory.predicted(curve) for curve in series.items], dtype=float)
         if np.isfinite(predicted).any():
-            style = _theory_style(scale, predicted)
+            style = scale.theory_style(predicted)
             axes.plot(places, predicted, style, color=series.colour)
             axes.plot([], [], style, color="0.3", label="theory")
         if plot.log_y is not False:
@@ -222,11 +222,6 @@ def _label(results: Results, name: str | None) -> str:
     return results.layout.by_name[name].label if name else ""
 
 
-def _theory_style(scale: Scale, predicted: np.ndarray) -> str:
-    """A line through one point would not show."""
-    return "--" if scale.numeric and np.isfinite(predicted).sum() > 1 else "x"
-
-
 def _estimates(curves: list[Curve]) -> np.ndarray:
     """n*, low and high, as rows. An open end of an interval is drawn to the last n tried."""
     rows = [
@@ -241,12 +236,11 @@ def _estimates(curves: list[Curve]) -> np.ndarray:
 def _mark_unfound(axes: Axes, places: np.ndarray, series: Series[Curve]) -> None:
     """At the last n tried, for a boundary or an end of its interval that lies beyond."""
     marks = {"above_range": ("^", -1), "below_range": ("v", 0), "not_monotone": ("x", -1)}
-    hollow: dict[str, Any] = {"fillstyle": "none", "markersize": 5}
     for place, curve in zip(places, series.items, strict=True):
         found = curve.boundary
         ends = {"below_range": found.low, "above_range": found.high}
         beyond = [side for side in ends if ends[side] is None] if found.n_star else [found.status]
         for status in beyond:
             marker, end = marks[status]
-            axes.plot(place, curve.counts.n[end], marker, color=series.colour, **hollow)
-            axes.plot([], [], marker, color="0.3", label=status.replace("_", " "), **hollow)
+            label = status.replace("_", " ")
+            draw_hollow(axes, place, curve.counts.n[end], marker, series.colour, label)

@@ -25,6 +25,7 @@ class Theory:
             except InputError as error:
                 log.warning("theory curves are left out: %s", error)
         self._experiment = experiment
+        self._shapes: dict[tuple[str, int], float | None] = {}
         self._predicted = {
             id(curve): experiment.predicted(curve.values, *astuple(results.rule))
             for curve in results.curves[:_MAX_CURVES]
@@ -37,4 +38,7 @@ class Theory:
     def shape(self, name: str, curve: Curve) -> float | None:
         if self._experiment is None or name not in self._experiment.shapes:
             return None
-        return self._experiment.shapes[name](self._experiment.split(curve.values)[0])
+        if (key := (name, id(curve))) not in self._shapes:
+            problem = self._experiment.split(curve.values)[0]
+            self._shapes[key] = self._experiment.shapes[name](problem)
+        return self._shapes[key]

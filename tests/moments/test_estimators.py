@@ -135,7 +135,6 @@ def test_in_d_dimensions(d, name, options):
         mixture = two_gaussians(truth.sample(100_000, rng), **options).mixture
         assert np.linalg.eigvalsh(mixture.covariances).min() > 0
         found.append((errors(mixture, truth)[1:] / [[scale], [scale**2]]).max(axis=0).min())
-    print("median error", np.median(found))
     assert np.median(found) < (0.08 if options else 0.05)
 
 
