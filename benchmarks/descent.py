@@ -15,11 +15,13 @@ from gmmsim.committee.risk import Risk, norms
 from gmmsim.committee.solvers.descent import descend
 from gmmsim.experiments import committee
 from gmmsim.experiments.committee_settings import Method, Metrics, Problem
-from gmmsim.experiments.committee_starts import STARTS
+from gmmsim.experiments.committee_solvers import budget_of
+from gmmsim.experiments.committee_starts import near
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 
-PAPER = Method(step="2", iterations=10_000, restarts=20)
+DESCENT = Method(init="near", solver="gd")
+PAPER = replace(DESCENT, step="2", iterations=10_000, restarts=20)
 AGREEMENT = 1e-4
 
 
@@ -34,14 +36,14 @@ def drawn(problem: Problem, method: Method, number: int = 0) -> tuple[Array, Arr
     return (
         instance.data.inputs(),
         instance.data.y,
-        STARTS[method.init].draw(instance, method, streams),
+        near(instance.teacher, problem.k, method, streams),
     )
 
 
 def numpy_trial_seconds(problem: Problem, method: Method) -> float:
     """Scaled up from one iteration, since every iteration costs the same."""
     x, y, starts = drawn(problem, method)
-    return best_seconds(partial(peers.plain_numpy(x, y), starts), 0.3) * method.iterations
+    return best_seconds(partial(peers.plain_numpy(x, y), starts), 0.3) * budget_of(method)
 
 
 def gradient() -> Lines:
@@ -136,15 +138,15 @@ def agreement() -> Lines:
 
 def large() -> Lines:
     problem = Problem(d=300, n=240_000, teacher_norm=15**0.5)
-    method = Method(iterations=10**7)
-    trial(replace(problem, n=100), Method(iterations=100))
+    method = DESCENT
+    trial(replace(problem, n=100), replace(method, iterations=100))
     instance = committee.draw(problem, streams := Streams(0, 0, problem.n))
     solving = seconds(partial(committee.measure, instance, method, streams))
     yield "`gd` to convergence at d=300, n=240,000, with its metrics", f"**{solving:.1f} s**"
     del instance
 
     problem = replace(problem, d=1000, n=500_000)
-    peak = _peak_bytes(problem, Method(solver="lbfgs")) / (8 * problem.n * problem.d)
+    peak = _peak_bytes(problem, Method(init="near")) / (8 * problem.n * problem.d)
     yield "The peak memory of `lbfgs` at d=1,000, n=500,000", f"**{peak:.2f}×** its data"
     for d, n in ((5, 10**6), (100, 10**5), (1000, 50_000)):
         ready, problem = np.ones((n, d)), Problem(d=d, n=n)
@@ -154,7 +156,7 @@ def large() -> Lines:
 
 
 def growth() -> Lines:
-    method, sizes = Method(iterations=10**7), (Problem(n=100_000), Problem(n=1_000_000))
+    method, sizes = DESCENT, (Problem(n=100_000), Problem(n=1_000_000))
     trial(Problem(n=100), method)
     times = [
         sum(seconds(partial(trial, problem, method, number)) for number in range(5))

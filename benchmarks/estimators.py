@@ -12,9 +12,11 @@ from sklearn.mixture import GaussianMixture
 
 import gmmsim
 from benchmarks.timing import Lines, best_seconds, seconds
+from gmmsim.committee.risk import Risk
 from gmmsim.experiments import committee
+from gmmsim.experiments.committee_evidence import Evidence
 from gmmsim.experiments.committee_settings import Method, Problem
-from gmmsim.experiments.committee_starts import draw_starts
+from gmmsim.experiments.committee_learner import draw_starts
 from gmmsim.experiments.two_gaussians import errors
 from gmmsim.fitting.files import read_table
 from gmmsim.spec.experiment import Streams
@@ -25,13 +27,14 @@ MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 def tensor() -> Lines:
     problem, streams = Problem(k=2, mu1=-1, mu2=0, n=100_000), Streams(0, 0, 100_000)
     instance = committee.draw(problem, streams)
+    evidence = Evidence(Risk(instance.data), problem.k, instance.mixture)
     methods = {
         "tensor_paper": Method(init="tensor_paper"),
         "tensor": Method(init="tensor"),
         "with scores=em": Method(init="tensor", scores="em"),
     }
     times = {
-        name: best_seconds(partial(draw_starts, instance, m, streams))
+        name: best_seconds(partial(draw_starts, evidence, m, streams))
         for name, m in methods.items()
     }
     yield (

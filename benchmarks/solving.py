@@ -89,10 +89,10 @@ def solving() -> Lines:
 def _race(problem: Problem, number: int) -> list[float]:
     x, y, starts = drawn(problem, Method(), number)
     data, signed = Data.of(x, y), signed_inputs(x, y)
-    answer = minimise(Risk(data), starts, [Goal(1000, 0, np.inf, 1e-12)])[0].weights
+    answer = minimise(Risk(data), starts, [Goal(1000, lambda _: False, tolerance=1e-12)])[0].weights
 
     def ours() -> Array:
-        return lbfgs(Risk(data), starts, iterations=1000, scale=_NORM).weights[0]
+        return lbfgs(Risk(data), starts, iterations=1000).weights[0]
 
     def timed(solve: Solve) -> float:
         found: list[Array] = []
@@ -127,9 +127,7 @@ def answers() -> Lines:
             distances.append(relative_error(found, np.array(theirs.weights)))
             if distances[-1] > 1e-4:
                 risk = Risk(committee.draw(problem, Streams(0, number, problem.n)).data)
-                again = newton(
-                    risk, found[None], iterations=100, scale=float(np.linalg.norm(found))
-                )
+                again = newton(risk, found[None], iterations=100)
                 other_minima += (
                     again.converged[0] and relative_error(again.weights[0], found) < 1e-4
                 )

@@ -6,7 +6,7 @@ import platform
 from functools import cache
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel has conf/ inside the package, and a checkout has it alongside.

@@ -9,6 +9,7 @@ problem:
   n: auto
 method:
   init: tensor
+  solver: gd
   iterations: 1e7
 success: {metric: relative_error, threshold: 0.25}
 search: {strategy: surface, n_max: 1e6}

@@ -3,6 +3,8 @@ topic: Starts and the landscape
 description: Recovery against the start's distance, beside the radius within which the risk is convex
 problem: {n: [8000, 32000]}
 method:
+  init: near
+  solver: gd
   init_radius: [0.1, 0.5, 1.5, 4, 10]
   iterations: 1e7
   landscape: radius

@@ -6,6 +6,7 @@ problem:
   n: log:1500:48000:6
 method:
   init: tensor
+  solver: gd
   iterations: 1e7
 success: {metric: relative_error, threshold: 0.25}
 trials: 24

@@ -5,6 +5,8 @@ problem: {k: 2, mu1: -1, mu2: 0, n: 1e5}
 method:
   init: [tensor_paper, tensor, near]
   init_radius: [0.1, 1.5]
+  solver: gd
+  iterations: 12000
   trace: 80
 success: {metric: relative_error, threshold: 0.25}
 trials: 40

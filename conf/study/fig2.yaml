@@ -5,6 +5,8 @@ problem:
   d: [5, 10, 15, 20, 30]
   n: log:1000:64000:7
 method:
+  init: near
+  solver: gd
   restarts: 20
   iterations: [12000, 1e7]  # the paper's budget, and run to convergence
 success: {metric: spread, threshold: 1e-4}

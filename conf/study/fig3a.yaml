@@ -5,6 +5,8 @@ problem:
   mu1: lin:0:7.5:6
   n: log:500:16000:6
 method:
+  init: near
+  solver: gd
   restarts: 20
   iterations: [12000, 1e7]  # the paper's budget, and run to convergence
 success: {metric: spread, threshold: 1e-4}

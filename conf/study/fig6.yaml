@@ -6,7 +6,7 @@ problem:
   sigma2: 3
   teacher_norm: 1
   n: [2000, 4000, 8000, 16000, 30000, 60000]
-method: {iterations: 1e7, theory: true}
+method: {init: near, solver: gd, iterations: 1e7, theory: true}
 success: {metric: relative_error, threshold: 0.25}
 trials: 100
 sizes:

@@ -2,7 +2,7 @@
 topic: Recovering the teacher
 description: Why boundaries lie above the Fisher prediction, by the error's first two orders in 1/√n
 problem: {n: "log:1000:32000:11"}
-method: {solver: lbfgs, theory: true}
+method: {theory: true}
 success: {metric: relative_error, threshold: 0.25}
 trials: 120
 plots:

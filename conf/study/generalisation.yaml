@@ -1,8 +1,8 @@
 # @package _global_
 topic: Generalisation
-description: Excess risk against n and d, from a start that does not know the teacher, beside dK/2n
+description: Excess risk against n and d, beside dK/2n
 problem: {d: [5, 10], teacher_norm: 3.873, n: "log:1000:64000:7"}
-method: {init: small, solver: lbfgs, theory: true}
+method: {theory: true}
 success: {metric: test_excess_risk, threshold: 0.001}
 trials: 40
 plots:

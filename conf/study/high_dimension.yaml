@@ -6,5 +6,4 @@ problem:
   d: [5, 10, 30, 100, 300, 1000]
   k: 2  # three neurons need four times the samples, and 12 GB at d = 1,000
   teacher_norm: 3.162  # √10, the typical norm at d = 5
-method: {solver: lbfgs}
 search: {n_max: 6e5}

@@ -5,6 +5,7 @@ problem:
   n: [2000, 4000, 8000, 16000, 64000, 256000]
 method:
   init: [tensor_paper, tensor, random, near]
+  solver: gd
   iterations: 1e7
 success: {metric: relative_error, threshold: 0.25}
 trials: 40

@@ -6,7 +6,7 @@ problem:
   weight1: [0.05, 0.15, 0.3, 0.6, 0.9]
   sigma1: [0.3, 1, 3]
   minority: 1
-method: {init: small, solver: lbfgs, theory: true}
+method: {theory: true}
 success: {metric: minority_excess_risk, threshold: 2e-4}
 trials: 60
 plots:

@@ -4,8 +4,6 @@ description: Samples needed to recover the teacher, against the first component'
 problem:
   mu1: [0, 1, 2, 4, 7.5]
   n: auto
-method:
-  iterations: 1e7
 success: {metric: relative_error, threshold: 0.25}
 search: {n_max: 1e6}
 plots:

@@ -3,8 +3,7 @@ topic: Starts and the landscape
 description: "Where the start matters: every start, with and without one wide component"
 problem: {sigma1: [1, 25], n: 5000}
 method:
-  init: [near, tensor, tensor_paper, random, small]
-  iterations: 1e7
+  init: [auto, near, tensor, tensor_paper, random, small]
 success: {metric: relative_error, threshold: 0.25}
 trials: 60
 plots:

@@ -9,7 +9,6 @@ problem:
   whiten: [false, true]
   condition: 1  # orthogonal teachers differ less, so their curves are steep and quick to search
   n: auto
-method: {init: small, solver: lbfgs}
 success: {metric: relative_error, threshold: 0.25}
 search: {n_max: 2e6, precision: 0.3}
 plots:

@@ -12,6 +12,7 @@ from gmmsim.analysis.rates import Z_95, Array, Counts, z_score
 
 Status = Literal[
     "found",
+    "within_budget",
     "below_range",
     "above_range",
     "not_monotone",
@@ -34,7 +35,9 @@ _OUT_OF_RANGE: tuple[Status, Status] = ("below_range", "above_range")
 
 @dataclass(frozen=True)
 class Boundary:
-    """Unless found, `crossing` is None. So is an end of the 95% interval beyond the values tried.
+    """Only `found` and `within_budget` have a `crossing`.
+
+    An end of the 95% interval is None if it lies beyond the values tried.
 
     `edges` holds the two crossings of `two_edges`, in order. `fitted` is a curve to draw: values
     of the axis, and the success rates there.

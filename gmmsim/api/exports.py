@@ -67,11 +67,7 @@ def export(
             flat = flat_rows(rows)
             header = list(dict.fromkeys(key for row in flat for key in row))
             if what == "boundaries":  # in the order that scripts may count on
-                settings = [key for key in header if key not in BOUNDARY_KEYS]
-                names = [
-                    key for key in settings if key.removesuffix("_name") in {*settings} - {key}
-                ]
-                header = [*(key for key in settings if key not in names), *BOUNDARY_KEYS, *names]
+                header = _with_additions_last(header)
             write_csv(header, flat, file)
         else:
             name = path.stem if path else None
@@ -92,6 +88,13 @@ def _table(
     if what == "laws":
         return surface_laws(out, **reading)
     return (boundary if what == "boundaries" else rates)(out, **reading)
+
+
+def _with_additions_last(header: list[str]) -> list[str]:
+    others = [key for key in header if key not in BOUNDARY_KEYS]
+    names = [key for key in others if key.removesuffix("_name") in {*others} - {key}]
+    last = names + ["oracles"] * ("oracles" in header)
+    return [*(key for key in others if key not in last), *BOUNDARY_KEYS, *last]
 
 
 def _opened(output: Any) -> AbstractContextManager[TextIO]:

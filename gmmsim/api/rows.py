@@ -55,7 +55,9 @@ def tabled(
     flat: list[Row] | None = None,
 ) -> Rows:
     """`flat` stands for rows that are nested, where a CSV or a data frame is wanted."""
-    found = Rows(rows)
+    told = {"oracles": results.oracles} if results.oracles else {}  # rows have no caption
+    found = Rows(row | told for row in rows)
+    flat = flat and [row | told for row in flat]
     found.text = table(Wording(results)).as_text() if text is None else text
     found._table, found._flat = table(Wording(results, paper=True)), flat
     return found

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gmmsim.api.rows import Rows, tabled
 from gmmsim.api.stores import rates_of
 from gmmsim.api.surfaces import points_of
+from gmmsim.config.earlier import continuing
 from gmmsim.config.plan import plan_study
 from gmmsim.reports import tables
 from gmmsim.reports.surface_tables import all_points
@@ -70,7 +71,7 @@ def run(
     Overrides are written as on the command line, or as keywords with Python values:
     run("study=mu", problem={"mu1": [0, 2]}, backend="local", out="results/two").
     """
-    study = plan_study(overrides, settings, config_dir)
+    study = continuing(plan_study(overrides, settings, config_dir))
     study.check()
     for message in study.warnings():
         log.warning("%s", message)

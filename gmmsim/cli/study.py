@@ -12,6 +12,7 @@ from gmmsim.cli.info import print_config, print_info
 from gmmsim.cli.plan import describe_plan
 from gmmsim.config.build import build_study
 from gmmsim.config.compose import Composer
+from gmmsim.config.earlier import continuing
 from gmmsim.errors import RunError
 from gmmsim.reports.status import crash_table
 from gmmsim.store.store import Store
@@ -34,6 +35,7 @@ def run(arguments: Namespace) -> int:
             print_config(planned[-1].config if arguments.resolve else composed.config)
     if arguments.cfg:
         return 0
+    planned = list(map(continuing, planned))
     for study in planned:
         study.check()
     status = 0

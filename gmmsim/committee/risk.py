@@ -26,6 +26,11 @@ class Risk:
         losses, pulls = passes.gradients(*self._layout, w, with_losses=True)
         return (losses - self._loss_of_padding) / self.n, pulls / -self.n
 
+    def loss(self, w: Array) -> float:
+        """Of one network (k, d). Infinite where its weights have overflowed."""
+        loss = float(self.loss_and_gradient(w[None])[0][0])
+        return loss if math.isfinite(loss) else math.inf
+
     def gradient(self, w: Array) -> Array:
         return passes.gradients(*self._layout, w, with_losses=False)[1] / -self.n
 
@@ -55,6 +60,17 @@ class Risk:
     def safe_step(self, k: int) -> float:
         """4K/λmax(XᵀX/n) for the sigmoid: half the step at which any teacher can turn unstable."""
         return 4 * k / (self.input_curvature * self.activation.steepness**2)
+
+    def unit_norm(self, k: int) -> float:
+        """That of k neurons whose pre-activations are about 1, along a typical direction."""
+        typical = np.median(self.survey.smoothed_values) / self.activation.gain**2
+        return math.sqrt(k / typical) / self.activation.steepness
+
+    def samples_on_slope(self, w: Array) -> Array:
+        """For each neuron of w (k, d), Σ φ′(w·x)/φ′(0): how many samples feel a change in it."""
+        z = (w / self.activation.gain) @ self.data.blocks[:, :, :BLOCK]
+        slopes = self.activation.responses(z)[2].sum(axis=(0, 2)) * 4 / self.activation.steepness
+        return slopes - (len(z) * BLOCK - self.n)  # a sample of padding is 0, and counts in full
 
     def hessian_price(self, k: int) -> float:
         """A Hessian and its eigenvectors, in gradients. A formula, so that rows are repeatable."""

@@ -63,13 +63,14 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
     sweep, functions = _named_by_file(
         _sweep(plain, experiment, composed, search), experiment, composed
     )
+    rule = checked_rule(layout, **asdict(success), level=search.level, prefix="success.")
     return Study(
         name=top.study,
         experiment=with_functions(experiment, functions),
         sweep=sweep,
         functions=functions,
         files=_mixture_files(plain, experiment, composed),
-        rule=checked_rule(layout, **asdict(success), level=search.level, prefix="success."),
+        rule=replace(rule, fails_on=experiment.fails_on(rule.metric)),
         search=search,
         trials=top.trials,
         seed=top.seed,

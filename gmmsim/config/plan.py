@@ -1,6 +1,5 @@
 """From what was typed, or passed in Python, to studies."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from gmmsim.config.build import build_study
 from gmmsim.config.compose import Composer
 from gmmsim.mixture import Mixture, mixture_file
 from gmmsim.spec.experiment import Experiment
+from gmmsim.spec.settings import spelt
 from gmmsim.study.study import Study
 
 
@@ -52,4 +52,4 @@ def _as_typed(value: Any) -> str:
         return "{" + ",".join(f"{key}:{_as_typed(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list | tuple | range):
         return f"[{','.join(map(_as_typed, value))}]"
-    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+    return spelt(value)

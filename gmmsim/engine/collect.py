@@ -88,6 +88,7 @@ class Collector:
         A cell takes one request at a time: ask for more once it has been yielded.
         """
         if cell.id not in self._outstanding and len(missing := self.ledger.missing(cell, trials)):
+            self._experiment.check_not_retired(cell.values)
             lot = Lot(cell, missing, *self._experiment.demands(cell))
             self._backlog.add(lot)
             self._outstanding[cell.id] = len(missing)

@@ -1,5 +1,6 @@
 """A committee machine learned from Gaussian-mixture inputs."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,19 @@ from gmmsim.committee.risk import Risk, norms
 from gmmsim.experiments import committee_forecast as forecast
 from gmmsim.experiments.committee_checks import check, unused
 from gmmsim.experiments.committee_doubts import doubt
+from gmmsim.experiments.committee_evidence import Evidence
 from gmmsim.experiments.committee_instance import Instance, draw
-from gmmsim.experiments.committee_settings import Method, Metrics, Problem, complete
-from gmmsim.experiments.committee_solvers import solver_of
-from gmmsim.experiments.committee_starts import draw_starts
+from gmmsim.experiments.committee_learner import learn, learn_from
+from gmmsim.experiments.committee_outcomes import blame, outcome
+from gmmsim.experiments.committee_settings import (
+    UNTIL_CONVERGED,
+    Method,
+    Metrics,
+    Problem,
+    complete,
+)
+from gmmsim.experiments.committee_solvers import budget_of, solver_of
+from gmmsim.experiments.committee_starts import MOST_AUTO_STARTS, near, uses_moments
 from gmmsim.experiments.committee_theory import predictions
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Experiment, Streams
@@ -20,9 +30,13 @@ from gmmsim.spec.experiment import Experiment, Streams
 
 def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
     teacher = instance.teacher
-    starts, estimated = draw_starts(instance, method, streams)
     risk = Risk(instance.data)
-    solution = solver_of(method).solve(risk, starts, instance, method, streams)
+    evidence = Evidence(risk, method.width(instance.problem), instance.mixture)
+    if method.init == "near":
+        learned = learn_from(near(teacher, evidence.k, method, streams), evidence, method, streams)
+    else:
+        learned = learn(evidence, method, streams)
+    starts, solution, estimated = learned.starts, learned.solution, learned.mixture
     fitted, traced = solution.weights[0], solution.trace.values()
     with np.errstate(all="ignore"):  # an unstable run's weights may have overflowed
         return Metrics(
@@ -32,7 +46,10 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
             gradient_norm=float(norms(risk.gradient(fitted[None]))[0]),
             iterations_run=int(solution.iterations.max()),
             step_size=solution.step,
-            outcome=solution.outcome(teacher),
+            outcome=outcome(risk, starts, solution, teacher),
+            train_loss=risk.loss(fitted),
+            teacher_loss=risk.loss(teacher),
+            solves=learned.solves,
             teacher=teacher.tolist(),
             weights=fitted.tolist(),
             rate=solution.rate(),
@@ -82,6 +99,31 @@ def _mixture_error(estimated: Mixture, true: Mixture) -> float:
     return float(np.sqrt(estimated.weights @ squared))
 
 
+def oracles(problem: Problem, method: Method) -> Iterator[str]:
+    if method.init == "near":
+        yield "init=near starts beside the teacher"
+    if method.give_up != "saturated" and "give_up" in solver_of(method).settings:
+        yield "give_up=teacher_norm stops the solver by the teacher's norm"
+
+
+def assumes(problem: Problem, method: Method) -> Iterator[str]:
+    if method.init == "auto":
+        yield (
+            f"With init=auto, the learner saw only the data: it solved from up to "
+            f"{MOST_AUTO_STARTS} random starts, until a second reached the lowest training loss, "
+            "and kept that one."
+        )
+    if uses_moments(method) and method.scores == "known":
+        yield "Tensor starts were told the inputs' mixture."
+    if method.step == "paper" and "step" in solver_of(method).settings:
+        yield "The paper's step size was computed from the inputs' mixture."
+    if method.iterations is None and budget_of(method) < UNTIL_CONVERGED:
+        yield f"Solvers that take every step had {budget_of(method):,} iterations."
+    elif method.iterations is None:
+        yield "Where no budget is given, the solver ran to convergence."
+    yield "A run whose weights ran away had no error or risk, and so failed any rule on those."
+
+
 EXPERIMENT = Experiment(
     name="committee",
     version=1,
@@ -92,6 +134,9 @@ EXPERIMENT = Experiment(
     measure=measure,
     predict=forecast.predict,
     doubt=doubt,
+    blame=blame,
+    oracles=oracles,
+    assumes=assumes,
     shapes={"paper_bound": forecast.paper_bound, "d log²d": forecast.dimension_bound},
     check=check,
     unused=unused,

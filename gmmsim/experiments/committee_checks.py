@@ -7,7 +7,7 @@ from gmmsim.committee.solvers.fast_forward import LARGEST_HESSIAN
 from gmmsim.errors import InputError
 from gmmsim.experiments.committee_settings import SHORTHAND, Method, Problem
 from gmmsim.experiments.committee_solvers import SOLVERS, solver_of, takes_every_step
-from gmmsim.experiments.committee_starts import STARTS
+from gmmsim.experiments.committee_starts import STARTS, uses_moments
 
 _MOST_WHITENED, _MOST_SHARES = 1000, 2000
 
@@ -19,7 +19,7 @@ def check(problem: Problem, method: Method) -> None:
     _check_sizes(problem, method)
     if (problem.minority or 0) > (count := len(problem.test_inputs().weights)):
         raise InputError(f"problem.minority={problem.minority}, but the mixture has {count}.")
-    if STARTS[method.init].uses_moments:
+    if uses_moments(method):
         if (k := method.width(problem)) > problem.d:
             key = "method.student_k" if method.student_k else "problem.k"
             raise InputError(
@@ -31,7 +31,7 @@ def check(problem: Problem, method: Method) -> None:
             raise InputError(f"method.init={method.init} needs problem.n of at least {least}.")
     if method.noise and "noise" not in solver_of(method).settings:
         noisy = " or ".join(name for name, each in SOLVERS.items() if "noise" in each.settings)
-        raise InputError(f"method.noise applies to method.solver={noisy} only.")
+        raise InputError(f"method.noise needs method.solver={noisy}.")
 
 
 def _check_sizes(problem: Problem, method: Method) -> None:
@@ -52,7 +52,10 @@ def _check_sizes(problem: Problem, method: Method) -> None:
 def unused(problem: Problem, method: Method) -> Iterator[str]:
     optional = {name for solver in SOLVERS.values() for name in solver.settings}
     optional |= {name for start in STARTS.values() for name in start.settings}
-    read = {*solver_of(method).settings, *STARTS[method.init].settings}
+    read = set(solver_of(method).settings)
+    if method.init != "near":
+        read |= set(STARTS[method.init].settings)
+        yield "init_radius"
     yield from optional - read - {"noise"}  # noise that a solver cannot take is refused instead
     if method.scores == "known":
         yield "components"

@@ -4,8 +4,7 @@ import numpy as np
 
 from gmmsim.committee.quadrature import component_derivative_means
 from gmmsim.committee.theory.fisher import fisher_eigenvalues, is_affordable
-from gmmsim.experiments.committee_settings import Method, Metrics, Problem
-from gmmsim.experiments.committee_starts import STARTS
+from gmmsim.experiments.committee_settings import OF_THE_FIT, Method, Metrics, Problem
 from gmmsim.experiments.committee_theory import EXCESS_RISKS, expected_excess_risk
 from gmmsim.mixture import Array
 
@@ -13,16 +12,14 @@ _UNMOVED = 1e-6
 # Descent that has taken up less than this share of the minimiser's error is flattered by its start.
 _LEAST_SHARE = 0.9
 
-_OF_THE_FIT = ("relative_error", *EXCESS_RISKS, "test_error", "minority_test_error")
-
-_OTHER_STARTS = "or start from the data with method.init=tensor or random."
+_OTHER_STARTS = "or start from the data with method.init=auto."
 _SATURATED = (
     "the inputs saturate a neuron, so it stays where the `near` start put it, beside the teacher. "
     f"Scale them with problem.standardize=true, {_OTHER_STARTS}"
 )
 _STOPPED_EARLY = (
     "the solver stopped while still close to its `near` start, which knows the teacher. Raise "
-    f"method.iterations, use method.solver=newton, {_OTHER_STARTS}"
+    f"method.iterations, use method.solver=lbfgs, {_OTHER_STARTS}"
 )
 _SAME_STARTS = "the restarts agree before their first step. Raise method.init_radius."
 
@@ -30,19 +27,19 @@ _SAME_STARTS = "the restarts agree before their first step. Raise method.init_ra
 def doubt(
     problem: Problem, method: Method, metrics: Metrics, metric: str, threshold: float
 ) -> str | None:
-    if not STARTS[method.init].knows_teacher:
+    if method.init != "near":
         return None
     teacher = np.array(metrics.teacher)
     if metric == "spread":
         return _SAME_STARTS if method.init_radius * np.linalg.norm(teacher) <= threshold else None
-    if metric not in _OF_THE_FIT:
+    if metric not in OF_THE_FIT:
         return None
 
     if metric == "relative_error" and _has_a_blind_neuron(problem, teacher):
         return _SATURATED
     if abs(metrics.relative_error - metrics.init_error) <= _UNMOVED * metrics.init_error:
         return _SATURATED if metrics.outcome == "converged" else _STOPPED_EARLY
-    if metrics.outcome in ("converged", "distinct_minima"):
+    if metrics.outcome in ("converged", "distinct_minima", "poor_minimum"):
         return None
     if method.width(problem) != problem.k:  # theory cannot say how far descent has come
         return _STOPPED_EARLY if metrics.relative_error < 2 * metrics.init_error else None

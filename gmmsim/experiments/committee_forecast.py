@@ -9,8 +9,14 @@ from scipy.special import chdtri
 
 from gmmsim.committee.theory import bounds, fisher
 from gmmsim.experiments.committee_settings import Method, Problem
-from gmmsim.experiments.committee_solvers import SOLVERS, fixed_step, solver_of, takes_every_step
-from gmmsim.experiments.committee_starts import STARTS
+from gmmsim.experiments.committee_solvers import (
+    SOLVERS,
+    budget_of,
+    fixed_step,
+    solver_of,
+    takes_every_step,
+)
+from gmmsim.experiments.committee_starts import uses_moments
 from gmmsim.experiments.committee_theory import EXCESS_RISKS, applies, risk_weights
 from gmmsim.files.cache import remembered
 from gmmsim.mixture import Array
@@ -94,7 +100,7 @@ def dimension_bound(problem: Problem) -> float:
 def warn(problem: Problem, method: Method) -> Iterator[str]:
     if "fast_forward" not in solver_of(method).settings or method.iterations == 0:
         return
-    if method.iterations > 1e6 and takes_every_step(method):
+    if budget_of(method) > 1e6 and takes_every_step(method):
         yield (
             f"with method.noise or method.fast_forward=false, each of up to "
             f"{method.iterations:,} steps is taken. Lower method.iterations if that is too slow."
@@ -118,19 +124,19 @@ def _cautious_stability_limit(problem: Problem) -> float:
 
 
 def cost(problem: Problem, method: Method) -> float:
-    passes = solver_of(method).passes(method)
+    passes = solver_of(method).passes(method) * (3 if method.init == "auto" else 1)
     passes = 30 + passes * method.restarts + _LANDSCAPE_HESSIANS[method.landscape] * problem.d
     return float((problem.n + 1000) * method.width(problem) * (problem.d + 12) * passes)
 
 
 def memory(problem: Problem, method: Method) -> float:
-    size, uses_moments = method.width(problem) * problem.d, STARTS[method.init].uses_moments
+    size, is_tensor = method.width(problem) * problem.d, uses_moments(method)
     components = max(len(problem.inputs().weights), method.components)
-    copies = 3 if uses_moments and method.scores == "em" else 1.04
+    copies = 3 if is_tensor and method.scores == "em" else 1.04
     copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
-    per_sample = copies * problem.d + 1 + (4 * components if uses_moments else 0)
-    curved = method.iterations and solver_of(method).holds_hessians(method, size)
+    per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
+    curved = budget_of(method) and solver_of(method).holds_hessians(method, size)
     hessians = (4 * method.restarts + 6) * size**2 if curved else 0
     hessians += 6 * (problem.k * problem.d) ** 2 * (method.landscape != "none")
-    squares = (8 + (8 * components if uses_moments else 0)) * problem.d**2
+    squares = (8 + (8 * components if is_tensor else 0)) * problem.d**2
     return 8.0 * (problem.n * per_sample + hessians + squares + 100 * method.restarts * size)

@@ -1,4 +1,4 @@
-"""The committee experiment's settings and metrics. A released default never changes."""
+"""The committee experiment's settings and metrics."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,9 +9,12 @@ import numpy as np
 from gmmsim.committee.network import ACTIVATIONS, Activation, draw_teacher
 from gmmsim.errors import InputError
 from gmmsim.mixture import Array, Mixture, mixture_file
-from gmmsim.spec.settings import setting, to_float
+from gmmsim.spec.settings import setting, settings_of, to_float
 
 SHORTHAND = ("mu1", "mu2", "sigma1", "sigma2", "weight1")
+UNTIL_CONVERGED = 10**7
+# A run that runs away has no answer: these would only tell where it happened to be stopped.
+_OF_THE_FIT: dict[str, Any] = {"fails_on": ("runaway",)}
 _MEAN: dict[str, Any] = {"minimum": -1e9, "maximum": 1e9}
 _STD: dict[str, Any] = {"above": 0, "minimum": 1e-9, "maximum": 1e9}
 
@@ -113,17 +116,29 @@ def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
 
 @dataclass(frozen=True)
 class Method:
-    init: Literal["near", "random", "small", "tensor", "tensor_paper"] = setting(
-        "near", label="start", help="Near the teacher, random, or from the data's moments"
+    init: Literal["auto", "random", "small", "tensor", "tensor_paper", "near"] = setting(
+        "auto",
+        before="near",
+        label="start",
+        help="The best of several random ones; one; from moments; or an oracle, near the teacher",
     )
     init_radius: float = setting(0.1, minimum=0, label="radius ε", help="Relative distance of near")
     scores: Literal["known", "em"] = setting("known", help="Where tensor starts get the mixture")
     components: int = setting(2, minimum=1, maximum=100, help="Components that scores=em fits")
     solver: Literal["gd", "newton", "lbfgs"] = setting(
-        "gd", or_function=True, help="Descent, Newton, L-BFGS, or your own FILE.py:NAME"
+        "lbfgs",
+        before="gd",
+        or_function=True,
+        help="Descent, Newton, L-BFGS, or your own FILE.py:NAME",
     )
     step: str = setting("auto", parse=_parse_step, help="auto (4K/λmax), paper (η₀), or a number")
-    iterations: int = setting(12_000, minimum=0, maximum=1e15, help="Budget; 0 scores the start")
+    iterations: int | None = setting(
+        None,
+        before=12_000,
+        minimum=0,
+        maximum=1e15,
+        help="Budget; null runs to convergence, and 0 scores the start",
+    )
     restarts: int = setting(1, minimum=1, maximum=10_000, help="Starts on the same data")
     noise: float = setting(0, minimum=0, label="noise bound ξ", help="Bound on gradient noise")
     fast_forward: bool = setting(True, help="Leap over steps; false takes every one")
@@ -137,6 +152,13 @@ class Method:
     landscape: Literal["none", "curvature", "radius"] = setting(
         "none", help="Store least_curvature, or convex_radius too"
     )
+    give_up: Literal["saturated"] = setting(
+        "saturated",
+        before="teacher_norm",
+        retired=("teacher_norm",),
+        label="give-up rule",
+        help="When newton and lbfgs abandon a run: once a neuron has turned into a step",
+    )
 
     def width(self, problem: Problem) -> int:
         return self.student_k or problem.k
@@ -144,16 +166,25 @@ class Method:
 
 @dataclass(frozen=True)
 class Metrics:
-    relative_error: float = setting(label="relative error", help="First restart against teacher")
+    relative_error: float = setting(
+        label="relative error", help="First restart against teacher", **_OF_THE_FIT
+    )
     init_error: float = setting(label="error of the start", help="The same, at the start")
-    spread: float | None = setting(label="spread of restarts", help="d_W; null with one restart")
-    excess_risk: float = setting(label="excess risk", help="Cross-entropy above the teacher's")
+    spread: float | None = setting(
+        label="spread of restarts", help="d_W; null with one restart", **_OF_THE_FIT
+    )
+    excess_risk: float = setting(
+        label="excess risk", help="Cross-entropy above the teacher's", **_OF_THE_FIT
+    )
     gradient_norm: float = setting(help="At the first restart's end", incidental=True)
     iterations_run: int = setting(
         label="iterations run", help="The most that any restart took", incidental=True
     )
     step_size: float | None = setting(help="The step that gd used")
-    outcome: str = setting(help="converged, out_of_budget, unstable, runaway or distinct_minima")
+    outcome: str = setting(
+        help="converged, distinct_minima, poor_minimum, out_of_budget, runaway or unstable",
+        incidental=True,
+    )
     teacher: list[list[float]] = setting(help="Shape (k, d)")
     weights: list[list[float]] = setting(help="The first restart's, shape (k, d)")
     rate: float | None = setting(label="rate 1 − v", help="Final contraction; needs a trace")
@@ -169,14 +200,19 @@ class Metrics:
     gamma: float | None = setting(None, label="Γ", help="The paper's Γ")
     rate_bound: float | None = setting(None, label="paper's bound", help="step × 4Γσmax²/K²")
     test_excess_risk: float | None = setting(
-        None, label="excess risk", help="As excess_risk, from each component's own fresh inputs"
+        None,
+        label="excess risk",
+        help="As excess_risk, from each component's own fresh inputs",
+        **_OF_THE_FIT,
     )
-    test_error: float | None = setting(None, help="The chance of mistaking a fresh label")
+    test_error: float | None = setting(
+        None, help="The chance of mistaking a fresh label", **_OF_THE_FIT
+    )
     minority_excess_risk: float | None = setting(
-        None, label="minority's excess risk", help="Within problem.minority"
+        None, label="minority's excess risk", help="Within problem.minority", **_OF_THE_FIT
     )
     minority_test_error: float | None = setting(
-        None, label="minority's test error", help="Within problem.minority"
+        None, label="minority's test error", help="Within problem.minority", **_OF_THE_FIT
     )
     component_excess_risks: list[float] | None = setting(None, help="Within each component")
     component_test_errors: list[float] | None = setting(None, help="Within each component")
@@ -194,6 +230,16 @@ class Metrics:
         label="error of the mixture",
         help="With scores=em, the fitted means' distance from true ones",
     )
+    train_loss: float | None = setting(
+        None, label="training loss", help="The first restart's mean loss on the sample"
+    )
+    teacher_loss: float | None = setting(
+        None, label="teacher's loss", help="The teacher's mean loss on the sample"
+    )
+    solves: int | None = setting(None, help="How many starts were solved from", incidental=True)
+
+
+OF_THE_FIT = tuple(name for name, metric in settings_of(Metrics).items() if metric.fails_on)
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gmmsim.committee.network import student_norm
-from gmmsim.committee.risk import Risk
 from gmmsim.committee.solvers.custom import Training, run_custom
 from gmmsim.committee.solvers.descent import bounded_noise, descend
 from gmmsim.committee.solvers.fast_forward import LARGEST_HESSIAN
 from gmmsim.committee.solvers.lbfgs import lbfgs
 from gmmsim.committee.solvers.solution import Solution
 from gmmsim.committee.theory import bounds
-from gmmsim.experiments.committee_instance import Instance
-from gmmsim.experiments.committee_settings import Method
+from gmmsim.experiments.committee_evidence import Evidence
+from gmmsim.experiments.committee_settings import UNTIL_CONVERGED, Method
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
 from gmmsim.spec.settings import UserFunction
+
+_PAPERS_BUDGET = 12_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Solver:
     whether (K·d)² matrices are kept, given K·d.
     """
 
-    solve: Callable[[Risk, Array, Instance, Method, Streams], Solution]
+    solve: Callable[[Evidence, Array, Method, Streams], Solution]
     settings: tuple[str, ...]
     passes: Callable[[Method], int]
     holds_hessians: Callable[[Method, int], bool]
@@ -45,15 +45,22 @@ def takes_every_step(method: Method) -> bool:
     return bool(method.noise) or not method.fast_forward
 
 
-def _descent(
-    risk: Risk, starts: Array, instance: Instance, method: Method, streams: Streams
-) -> Solution:
-    points = np.geomspace(1, max(method.iterations, 1), method.trace).round().astype(int).tolist()
+def budget_of(method: Method) -> int:
+    """If none is named: enough to converge, unless every step has to be paid for."""
+    if method.iterations is not None:
+        return method.iterations
+    pays = method.solver not in SOLVERS or (method.solver == "gd" and takes_every_step(method))
+    return _PAPERS_BUDGET if pays else UNTIL_CONVERGED
+
+
+def _descent(evidence: Evidence, starts: Array, method: Method, streams: Streams) -> Solution:
+    risk, budget = evidence.risk, budget_of(method)
+    points = np.geomspace(1, max(budget, 1), method.trace).round().astype(int).tolist()
     return descend(
         risk,
         starts,
-        step=fixed_step(method, instance.mixture) or risk.safe_step(starts.shape[1]),
-        iterations=method.iterations,
+        step=fixed_step(method, evidence.mixture) or risk.safe_step(evidence.k),
+        iterations=budget,
         fast_forward=method.fast_forward,
         stop_unstable=method.stop_unstable,
         noise=bounded_noise(method.noise, risk.n, streams.rng("noise")) if method.noise else None,
@@ -61,25 +68,21 @@ def _descent(
     )
 
 
-def _newton(risk: Risk, starts: Array, instance: Instance, method: Method, _: Streams) -> Solution:
+def _newton(evidence: Evidence, starts: Array, method: Method, _: Streams) -> Solution:
     from gmmsim.committee.solvers.newton import newton  # slow to import
 
-    scale = student_norm(instance.teacher, starts.shape[1])
-    return newton(risk, starts, iterations=method.iterations, scale=scale)
+    return newton(evidence.risk, starts, iterations=budget_of(method))
 
 
-def _lbfgs(risk: Risk, starts: Array, instance: Instance, method: Method, _: Streams) -> Solution:
-    scale = student_norm(instance.teacher, starts.shape[1])
-    return lbfgs(risk, starts, iterations=method.iterations, scale=scale)
+def _lbfgs(evidence: Evidence, starts: Array, method: Method, _: Streams) -> Solution:
+    return lbfgs(evidence.risk, starts, iterations=budget_of(method))
 
 
-def _custom(
-    risk: Risk, starts: Array, instance: Instance, method: Method, streams: Streams
-) -> Solution:
+def _custom(evidence: Evidence, starts: Array, method: Method, streams: Streams) -> Solution:
     assert isinstance(method.solver, UserFunction)
-    step = fixed_step(method, instance.mixture)
+    risk, step = evidence.risk, fixed_step(method, evidence.mixture)
     tasks = [
-        Training(risk, start, method.iterations, step, streams.rng("solver", restart))
+        Training(risk, start, budget_of(method), step, streams.rng("solver", restart))
         for restart, start in enumerate(starts)
     ]
     return run_custom(method.solver.function, risk, tasks)
@@ -92,26 +95,26 @@ def solver_of(method: Method) -> Solver:
 _USERS_OWN = Solver(
     _custom,
     settings=("step",),
-    passes=lambda method: min(method.iterations, 1000),
+    passes=lambda method: min(budget_of(method), 1000),
     holds_hessians=lambda *_: False,
 )
 SOLVERS = {
     "gd": Solver(
         _descent,
         settings=("step", "noise", "fast_forward", "stop_unstable", "trace"),
-        passes=lambda m: m.iterations if takes_every_step(m) else min(m.iterations, 300),
+        passes=lambda m: budget_of(m) if takes_every_step(m) else min(budget_of(m), 300),
         holds_hessians=lambda method, size: method.fast_forward and size <= LARGEST_HESSIAN,
     ),
     "newton": Solver(
         _newton,
-        settings=(),
-        passes=lambda method: min(method.iterations, 60),
+        settings=("give_up",),
+        passes=lambda method: min(budget_of(method), 60),
         holds_hessians=lambda *_: True,
     ),
     "lbfgs": Solver(
         _lbfgs,
-        settings=(),
-        passes=lambda method: min(method.iterations, 25),
+        settings=("give_up",),
+        passes=lambda method: min(budget_of(method), 25),
         holds_hessians=lambda *_: False,
     ),
 }

@@ -1,18 +1,19 @@
 """The table of starts: one entry for each value of `method.init`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gmmsim.committee.risk import norms
 from gmmsim.committee.starts import tensor
 from gmmsim.committee.starts.scores import SampleMoments
-from gmmsim.experiments.committee_instance import Instance
+from gmmsim.experiments.committee_evidence import Evidence
 from gmmsim.experiments.committee_settings import Method
-from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 
+MOST_AUTO_STARTS = 8
 _SMALL_PREACTIVATION = 0.1
 
 
@@ -23,72 +24,76 @@ class Start:
     `settings` are those of Method that only some starts read.
     """
 
-    draw: Callable[[Instance, Method, Streams], Array]
+    draw: Callable[[Evidence, Method, Streams], Array]
     settings: tuple[str, ...] = ()
-    knows_teacher: bool = False
     uses_moments: bool = False
 
 
-def draw_starts(
-    instance: Instance, method: Method, streams: Streams
-) -> tuple[Array, Mixture | None]:
-    """The starts, and the mixture that was estimated for them, if one was."""
-    start = STARTS[method.init]
-    if not start.uses_moments or method.scores == "known":
-        return start.draw(instance, method, streams), None
-    from gmmsim.mixture.likelihood import estimate_mixture  # slow to import
+def near(teacher: Array, k: int, method: Method, streams: Streams) -> Array:
+    """The one start that needs more than the evidence, and so is not in the table.
 
-    full = instance.mixture.correlations is not None
-    found = estimate_mixture(
-        instance.data.inputs(), method.components, streams.rng("em"), full=full
-    )
-    return start.draw(replace(instance, mixture=found), method, streams), found
-
-
-def _random(instance: Instance, method: Method, streams: Streams) -> Array:
-    shape = method.restarts, method.width(instance.problem), instance.problem.d
-    return streams.rng("starts").standard_normal(shape)
-
-
-def _small(instance: Instance, method: Method, streams: Streams) -> Array:
-    """Each coordinate adds as much to the pre-activations, whatever its units."""
-    x = next(instance.data.pieces(4096))[1]
-    sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * instance.problem.phi.steepness
-    return _random(instance, method, streams) * _SMALL_PREACTIVATION / sizes
-
-
-def _near(instance: Instance, method: Method, streams: Streams) -> Array:
-    """A wider student repeats the teacher's neurons, and a narrower one takes the first."""
-    draws = _random(instance, method, streams)
-    centre = np.resize(instance.teacher, draws.shape[1:])
+    A wider student repeats the teacher's neurons, and a narrower one takes the first.
+    """
+    draws = streams.rng("starts").standard_normal((method.restarts, k, teacher.shape[1]))
+    centre = np.resize(teacher, draws.shape[1:])
     radius = method.init_radius * np.linalg.norm(centre)
     return centre + draws * (radius / norms(draws))[:, None, None]
 
 
-def _tensor(instance: Instance, method: Method, streams: Streams) -> Array:
-    problem, moments = (
-        instance.problem,
-        SampleMoments(instance.data, instance.mixture, controls=True),
-    )
-    arguments = moments, method.width(problem), problem.phi, streams.rng("starts")
+def uses_moments(method: Method) -> bool:
+    return method.init in STARTS and STARTS[method.init].uses_moments
+
+
+def _random(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    return streams.rng("starts").standard_normal((method.restarts, evidence.k, evidence.risk.d))
+
+
+def _small(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    return _made_small(_random(evidence, method, streams), evidence)
+
+
+def _made_small(draws: Array, evidence: Evidence) -> Array:
+    """Each coordinate adds as much to the pre-activations, whatever its units."""
+    data = evidence.risk.data
+    x = next(data.pieces(4096))[1]
+    sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * data.activation.steepness
+    return draws * _SMALL_PREACTIVATION / sizes
+
+
+def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    """MOST_AUTO_STARTS candidates for each restart: small ones, and others of ordinary size.
+
+    Small starts mostly find the best minimum. But where a far component saturates the neurons,
+    they all take one path, and would agree on a poor minimum that the larger ones expose.
+    """
+    risk, count = evidence.risk, method.restarts * MOST_AUTO_STARTS
+    starts = streams.rng("starts").standard_normal((count, evidence.k, risk.d))
+    starts[::2] = _made_small(starts[::2], evidence)
+    starts[1::2] *= risk.unit_norm(1) / np.sqrt(risk.d)
+    return starts
+
+
+def _tensor(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    data = evidence.risk.data
+    moments = SampleMoments(data, evidence.mixture, controls=True)
+    arguments = moments, evidence.k, data.activation, streams.rng("starts")
     return np.array([tensor.component_start(*arguments) for _ in range(method.restarts)])
 
 
-def _tensor_paper(instance: Instance, method: Method, streams: Streams) -> Array:
-    problem, mixture = instance.problem, instance.mixture
+def _tensor_paper(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    data, mixture = evidence.risk.data, evidence.mixture
     # An estimate of a symmetric mixture is off by about one nat a parameter, over n.
-    correlations = 0 if mixture.correlations is None else problem.d * (problem.d - 1) // 2
-    sampling_error = 10 * method.components * (2 * problem.d + 1 + correlations) / problem.n
+    correlations = 0 if mixture.correlations is None else data.d * (data.d - 1) // 2
+    sampling_error = 10 * method.components * (2 * data.d + 1 + correlations) / data.n
     symmetric = tensor.is_symmetric(mixture, sampling_error if method.scores == "em" else 1e-12)
-    moments = SampleMoments(instance.data, mixture)
-    arguments = moments, method.width(problem), problem.phi, streams.rng("starts")
+    arguments = SampleMoments(data, mixture), evidence.k, data.activation, streams.rng("starts")
     return np.array(
         [tensor.paper_start(*arguments, symmetric=symmetric) for _ in range(method.restarts)]
     )
 
 
 STARTS = {
-    "near": Start(_near, ("init_radius",), knows_teacher=True),
+    "auto": Start(_auto),
     "random": Start(_random),
     "small": Start(_small),
     "tensor": Start(_tensor, ("scores", "components"), uses_moments=True),

@@ -164,6 +164,18 @@ def unused(problem: Problem, method: Method) -> Iterator[str]:
         yield from ("separation", "layout")
 
 
+def oracles(problem: Problem, method: Method) -> Iterator[str]:
+    if method.estimator == "oracle":
+        yield "estimator=oracle is told the true labels"
+    if method.test and problem.d > 1:
+        yield "test=true is told the best direction"
+
+
+def assumes(problem: Problem, method: Method) -> Iterator[str]:
+    if method.components is None and not method.select:
+        yield "Estimators were told the number of components."
+
+
 def cost(problem: Problem, method: Method) -> float:
     width = problem.d * (problem.d + 3) / 2 if method.covariance == "full" else 2 * problem.d
     passes = {"mle": 60 * (method.starts + 2), "oracle": 1}.get(
@@ -187,6 +199,8 @@ EXPERIMENT = Experiment(
     draw=draw,
     measure=measure,
     predict=predict,
+    oracles=oracles,
+    assumes=assumes,
     check=check,
     unused=unused,
     complete=complete,

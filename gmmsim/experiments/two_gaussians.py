@@ -71,8 +71,11 @@ class Method:
     estimator: Literal["weighted", "pearson", "hardt_price", "em", "oracle"] = setting(
         "weighted", help="In one dimension; the oracle knows the labels"
     )
-    reduction: Literal["direction", "coordinates", "held_out", "anchored", "sparse"] = setting(
-        "direction", help="From d dimensions to one"
+    reduction: Literal["held_out", "anchored", "sparse"] = setting(
+        "held_out",
+        before="direction",
+        retired=("direction", "coordinates"),
+        help="From d dimensions to one",
     )
     gate: bool = setting(True, help="Answer one Gaussian where that explains the data")
 
@@ -241,17 +244,22 @@ def unused(problem: Problem, method: Method) -> Iterator[str]:
     if is_line or is_em:
         yield "reduction"
     # Pearson's rule has no gate, but the search for a direction has its own.
-    if is_em or (method.estimator == "pearson" and (is_line or method.reduction == "coordinates")):
+    if is_em or (method.estimator == "pearson" and is_line):
         yield "gate"
+
+
+def oracles(problem: Problem, method: Method) -> Iterator[str]:
+    if method.estimator == "oracle":
+        yield "estimator=oracle is told the true labels"
 
 
 def cost(problem: Problem, method: Method) -> float:
     d, is_plain = problem.d, method.estimator == "oracle" or problem.d == 1
-    solves = d * (d + 2) if not is_plain and method.reduction in ("coordinates", "anchored") else 1
+    solves = d * (d + 2) if not is_plain and method.reduction == "anchored" else 1
     if problem.sampler != "direct":
         return 1e5 * solves
     passes = 10_000 if method.estimator == "em" else max(3, solves / d)
-    passes += d / 10 * (not is_plain and method.reduction in ("direction", "held_out"))
+    passes += d / 10 * (not is_plain and method.reduction == "held_out")
     return 1e5 * solves + problem.n * d * passes
 
 
@@ -269,6 +277,7 @@ EXPERIMENT = Experiment(
     draw=draw,
     measure=measure,
     predict=predict,
+    oracles=oracles,
     check=check,
     unused=unused,
     cost=cost,

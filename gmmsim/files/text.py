@@ -1,8 +1,10 @@
 """Reading text and YAML in the encodings that people save them in."""
 
+import json
 import math
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -128,10 +130,19 @@ def _check_depth(depth: int, mark: yaml.Mark) -> None:
         )
 
 
-# YAML 1.1 reads 1:20:5 as a number in base 60 and 010 as octal; settings parse their own numbers.
-_StrictLoader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda _, node: int(node.value) if node.value.lstrip("+-").isdecimal() else node.value,
-)
+def as_typed(text: str) -> bool | int | float | str:
+    """The number or truth value that is usually spelt so; or else the text, with nothing lost.
+
+    Settings parse their own numbers, and only they know whether 1.10, 007 or `no` is a label.
+    """
+    with suppress(ValueError, OverflowError):
+        value = json.loads(text)
+        if isinstance(value, int | float) and json.dumps(value) == text and math.isfinite(value):
+            return value
+    return text
+
+
+for _tag in ("bool", "int", "float"):
+    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: as_typed(node.value))
 for _tag in ("timestamp", "binary"):  # no setting takes a date or bytes
     _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)

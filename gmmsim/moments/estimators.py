@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from gmmsim.errors import InputError, check_choice
 from gmmsim.mixture import Array, Mixture
 from gmmsim.moments.anchored import Projector, by_anchor
-from gmmsim.moments.direction import by_direction
 from gmmsim.moments.estimate import TwoGaussians
 from gmmsim.moments.held_out import by_held_out
-from gmmsim.moments.reduction import Solver, by_coordinates
+from gmmsim.moments.reduction import Solver
 from gmmsim.moments.roots import hardt_price, pearson
 from gmmsim.moments.sparse import by_sparse_anchor
 from gmmsim.moments.summary import Moments
@@ -23,23 +22,18 @@ def two_gaussians(
     data: ArrayLike | Moments,
     *,
     estimator: str = "weighted",
-    reduction: str = "direction",
+    reduction: str = "held_out",
     gate: bool = True,
     seed: int = 0,
 ) -> TwoGaussians:
     """Estimate a mixture of two Gaussians from values (n,), points (n, d), or their Moments.
 
-    `reduction` says how d dimensions are brought down to one; `direction` and `held_out` are the
-    same here. With `gate`, data that one Gaussian explains get one Gaussian.
+    `reduction` says how d dimensions are brought down to one. With `gate`, data that one Gaussian
+    explains get one Gaussian.
     """
     check_choice("estimator", estimator, ("weighted", "pearson", "hardt_price", "em"))
-    check_choice(
-        "reduction", reduction, ("direction", "coordinates", "held_out", "anchored", "sparse")
-    )
-    # by_direction is unsound in many dimensions. Only the experiment runs it, for its stores.
-    return estimate(
-        data, estimator, "held_out" if reduction == "direction" else reduction, gate, seed
-    )
+    check_choice("reduction", reduction, ("held_out", "anchored", "sparse"))
+    return estimate(data, estimator, reduction, gate, seed)
 
 
 def estimate(
@@ -61,18 +55,14 @@ def estimate(
     if estimator == "em":
         return _scikit_learn_em(x, seed)
     ungated = _solver(estimator, gate=False)
-    if reduction == "direction":
-        return by_direction(x, ungated, gate=gate)
     if reduction == "held_out":
         return by_held_out(x, ungated, np.random.default_rng(seed), gate=gate)
     if reduction == "sparse":
         return by_sparse_anchor(x, ungated, gate=gate)
-    if reduction == "anchored":
-        rows = np.ascontiguousarray(x.T)
-        return from_projections(
-            lambda v: Moments.of(v[v != 0] @ rows[v != 0]), len(rows), estimator, gate
-        )
-    return by_coordinates(x, _solver(estimator, gate), np.random.default_rng(seed))
+    rows = np.ascontiguousarray(x.T)
+    return from_projections(
+        lambda v: Moments.of(v[v != 0] @ rows[v != 0]), len(rows), estimator, gate
+    )
 
 
 def from_projections(project: Projector, d: int, estimator: str, gate: bool) -> TwoGaussians:

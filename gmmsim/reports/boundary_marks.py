@@ -49,6 +49,8 @@ def mark_bounds(axes: Axes, places: np.ndarray, curves: Sequence[Curve], colour:
     for place, curve in zip(places, curves, strict=True):
         found = curve.boundary
         ends = {"below_range": found.low, "above_range": found.high}
+        if found.status == "within_budget":
+            draw_hollow(axes, place, found.crossing, "s", colour, "limited by the budget")
         for status, (marker, end) in _BOUNDS.items():
             if found.status == status or (found.crossing is not None and ends[status] is None):
                 label = ("interval runs " * (found.status != status) + status).replace("_", " ")

@@ -6,9 +6,11 @@ from gmmsim.reports.wording import Wording
 from gmmsim.results.curves import independent_of, sort_key
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import searched_as_surface
-from gmmsim.spec.labels import plain
+from gmmsim.spec.labels import plain, shown
+from gmmsim.spec.settings import Value, spelt
 
 _MOST_LISTED = 8
+_LONGEST_VALUE = 300
 _LIBRARIES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba"}
 
 
@@ -30,19 +32,43 @@ def _design(words: Wording) -> Iterator[str]:
     free = independent_of([], names, [point.values for point in results.points])
     for name in names:
         values = sorted({point.values[name] for point in results.points}, key=sort_key)
-        spelt = [*map(plain, words.values(values))]
-        many = f"{len(spelt):,} values from {spelt[0]} to {spelt[-1]}"
+        texts = [*map(plain, words.values(values))]
+        many = f"{len(texts):,} values from {texts[0]} to {texts[-1]}"
         if len(values) > 1:
-            listing = many if len(values) > _MOST_LISTED else ", ".join(spelt)
+            listing = many if len(values) > _MOST_LISTED else ", ".join(texts)
             tied = "" if name in free else "; tied to another setting"
             swept.append(f"{plain(words.name(name))} ({listing}{tied})")
     if swept:
         yield f"We varied {_joined(swept)}."
+    yield from _fixed_settings(results)
+    yield from results.assumptions
+    if results.oracles:
+        yield f"Oracles were used, which no real learner has: {_joined(results.oracles)}."
     if searches := [run["search"] for run in results.runs if run.get("search")]:
         aims = _joined(sorted({f"±{100 * search['precision']:g}%" for search in searches}))
         yield f"An adaptive search chose the values of {searches[-1]['along']}, aiming for {aims}."
     if results.selection:
         yield f"These are the trials with {results.selection}."
+
+
+def _fixed_settings(results: Results) -> Iterator[str]:
+    """By their keys and in full, so that a reader can run them again."""
+    fixed = {
+        name: value
+        for name, value in results.points[0].values.items()
+        if name not in results.unused and all(p.values[name] == value for p in results.points)
+    }
+    given = [f"{name} = {_in_full(value)}" for name, value in fixed.items() if value is not None]
+    if given:
+        yield f"We fixed {_joined(given)}."
+    if unset := [name for name, value in fixed.items() if value is None]:
+        yield f"We left {_joined(unset)} unset."
+
+
+def _in_full(value: Value) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return spelt(value) if len(spelt(value)) <= _LONGEST_VALUE else shown(value)
 
 
 def _scoring(words: Wording, compared: bool) -> Iterator[str]:
@@ -84,12 +110,12 @@ def _provenance(results: Results) -> str:
         )
 
     seeds = sorted({seed for point in results.points for seed, _ in point.cells.values()})
-    spelt = _joined(map(str, seeds)) if len(seeds) <= _MOST_LISTED else f"{seeds[0]} to {seeds[-1]}"
+    roots = _joined(map(str, seeds)) if len(seeds) <= _MOST_LISTED else f"{seeds[0]} to {seeds[-1]}"
     libraries = _joined(f"{title} {used(name)}" for name, title in _LIBRARIES.items() if used(name))
     software = f"gmmsim {used('gmmsim')} with {libraries}" if results.runs else "gmmsim"
     return (
         f"Trials were run by {software}, from version {results.layout.version} of the experiment "
-        f"and root seed{'s' * (len(seeds) > 1)} {spelt}."
+        f"and root seed{'s' * (len(seeds) > 1)} {roots}."
     )
 
 

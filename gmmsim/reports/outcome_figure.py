@@ -18,7 +18,7 @@ _COLOURS = (*PALETTE[:-1], "#BBBBBB")
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "||||", "----", "++++", "oo", "OO", "**")
 # Those of each built-in experiment, which have a colour each.
 _BUILT_IN = (
-    ("converged", "unstable", "runaway", "distinct_minima", "out_of_budget"),
+    ("converged", "unstable", "runaway", "distinct_minima", "out_of_budget", "poor_minimum"),
     ("separated", "no_valid_root", "equal_means", "single_gaussian"),
     ("fitted", "no_fit", "too_few", "too_many"),
 )

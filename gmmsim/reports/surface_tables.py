@@ -43,6 +43,9 @@ def points_at(results: Results, surface: Surface, places: Array | None = None) -
             )
             settings = {**surface.where, **dict(zip(surface.axes, whole, strict=True))}
         numbers = {name: float(getattr(found, name)[index]) for name in ("n_star", "low", "high")}
+        status = found.status[index]
+        if status == "found" and surface.is_within_budget(node):
+            status = "within_budget"
         records.append(
             results.settings_in(
                 {**surface.values_at(0), **settings}, [n for n in results.varying if n in settings]
@@ -50,7 +53,7 @@ def points_at(results: Results, surface: Surface, places: Array | None = None) -
             | {name: None if math.isnan(value) else value for name, value in numbers.items()}
             | {
                 "trials": 0 if node is None else sum(p.trials for p in surface.points[node]),
-                "status": found.status[index],
+                "status": status,
                 "cautions": cautions,
             }
         )

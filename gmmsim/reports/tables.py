@@ -103,7 +103,7 @@ def law_table(words: Wording, law: Row, of: str | None) -> TextTable:
     if power := law["exponent"]:
         caption += f": exponent {power['value']:.2f} [{power['low']:.2f}, {power['high']:.2f}]"
     columns = _law_points(words, [(law, point) for point in law["points"]], quantity)
-    return table_of(caption, columns, notes=law["cautions"])
+    return table_of(joined(caption, words.context), columns, notes=law["cautions"])
 
 
 def laws_table(words: Wording, laws: Sequence[Row], of: str | None) -> TextTable:

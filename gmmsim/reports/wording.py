@@ -44,7 +44,7 @@ class Wording:
 
     @property
     def context(self) -> Label:
-        """The settings that the experiment wants named wherever it is shown, and any selection."""
+        """The settings that the experiment wants named everywhere, any selection, and oracles."""
         results, parts = self.results, []
         for name in results.layout.captions:
             holders = [part for part in results.parts if name in part.layout.captions]
@@ -52,7 +52,9 @@ class Wording:
                 {shown(point.values[name]) for part in holders for point in part.points}
             )
             parts.append(joined("; ", self.name(name), ": ", listed(values)))
-        return joined(*parts, f"; where {results.selection}" * bool(results.selection))
+        if results.selection:
+            parts.append(joined(f"; where {results.selection}"))
+        return joined(*parts, *(f"; oracle: {told}" for told in results.oracles))
 
     def caption(self, *parts: str) -> Label:
         text = joined(*parts, self.context)

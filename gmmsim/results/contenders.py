@@ -97,7 +97,7 @@ class Metric:
         return self._results.metrics.by_trial(self._name, point)
 
     def _cautions(self, point: Point) -> Iterator[str]:
-        yield from self._results.cautions
+        yield from self._results.cautions_at([point])
         if len(self._measured(point).values) == 0:
             yield f"No trial has a {self._name}."
         if point.crashed:

@@ -92,7 +92,7 @@ def _median(results: Results, metric: str, point: Point) -> _Entry:
     if len(values := results.metrics.of(metric, [point])) == 0:
         return _Entry(point.values, None, f"no trial has a {metric}")
     cautions = ("Some trials crashed, and the median ignores them.",) * bool(point.crashed)
-    cautions += results.cautions
+    cautions += results.cautions_at([point])
     if most := results.metrics.most_in_a_cell:
         cautions += (f"Medians are of each cell's first {most:,} trials.",)
     return _checked(point.values, median(values), cautions)

@@ -10,8 +10,9 @@ import pyarrow as pa
 from gmmsim import waiting
 from gmmsim.analysis.rates import Array
 from gmmsim.results.points import Point
+from gmmsim.spec.experiment import Experiment
 from gmmsim.store.ledger import Numbers, rows_by_cell
-from gmmsim.store.rule import scores_in
+from gmmsim.store.rule import columns_scoring, scores_in
 from gmmsim.store.store import Store
 
 _MOST_VALUES = 1_000_000
@@ -32,8 +33,10 @@ _NOTHING = Measured(np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.int64))
 class MetricValues:
     """In a store of over a million rows, each cell gives its first `most_in_a_cell` trials."""
 
-    def __init__(self, store: Store, points: Sequence[Point]) -> None:
-        self._store = store
+    def __init__(
+        self, store: Store, points: Sequence[Point], experiment: Experiment | None
+    ) -> None:
+        self._store, self._experiment = store, experiment
         self._cells = {name: (p, cell) for p in points for name, (_, cell) in p.cells.items()}
         self._scalars: dict[str, dict[Point, Measured]] = {}
         self.most_in_a_cell: int | None = None
@@ -48,8 +51,10 @@ class MetricValues:
     def by_trial(self, name: str, point: Point) -> Measured:
         if name not in self._scalars:
             pieces = defaultdict(list)
-            for table, groups in self._firsts([name, "seed"], self.most_in_a_cell):
-                valid, values = scores_in(table, name)
+            fails_on = self._experiment.fails_on(name) if self._experiment else ()
+            wanted = [*columns_scoring(name, fails_on), "seed"]
+            for table, groups in self._firsts(wanted, self.most_in_a_cell):
+                valid, values = scores_in(table, name, fails_on)
                 columns = values, table["seed"].to_numpy(), table["trial"].to_numpy()
                 for each, rows in groups:
                     pieces[each].append([column[rows[valid[rows]]] for column in columns])

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gmmsim import waiting
 from gmmsim.errors import InputError
-from gmmsim.spec.experiment import Experiment
+from gmmsim.spec.experiment import Blame, Experiment
 from gmmsim.spec.settings import Value
 from gmmsim.store import ledger
 from gmmsim.store.ledger import CellStates, Ledger, Numbers, rows_by_cell
@@ -30,8 +30,8 @@ class Point:
     """The trials with one combination of settings, whatever their seed.
 
     `trials` counts those that were scored, so neither the `crashed` nor the `unscored`.
-    `doubts` counts the successes that the experiment doubts, by reason, and `failures` the
-    failures, by their `outcome`.
+    `doubts` counts the successes that the experiment doubts, by reason. `failures` counts the
+    failures by their `outcome`, and `blames` those that are the optimiser's.
     """
 
     values: Values
@@ -42,6 +42,7 @@ class Point:
     unscored: int = 0
     doubts: Counter[str] = field(default_factory=Counter)
     failures: Counter[str] = field(default_factory=Counter)
+    blames: Counter[Blame] = field(default_factory=Counter)
 
     @property
     def rows(self) -> int:
@@ -61,7 +62,8 @@ class Fold:
         layout = store.layout
         self.seconds = 0.0
         self._rule, self._settings, self._ledger = rule, layout.settings, Ledger(rule)
-        self._experiment = experiment if experiment is not None and experiment.doubt else None
+        examines = experiment is not None and (experiment.doubt or experiment.blame)
+        self._experiment = experiment if examines else None
         self._by_values: dict[tuple[Value, ...], Point] = {}
         self._by_cell: dict[str, Point] = {}
         self._metrics = [c.name for c in layout.columns if c.role == "metric" and self._experiment]
@@ -98,8 +100,9 @@ class Fold:
         if self._experiment:
             metrics = table.select(self._metrics)
             for cell_id, rows in groups.items():
-                succeeded = rows[news[rows] == ledger.SUCCEEDED]
-                self._ask_for_doubts(self._by_cell[cell_id], metrics.take(succeeded))
+                point, states = self._by_cell[cell_id], news[rows]
+                self._ask_for_doubts(point, metrics.take(rows[states == ledger.SUCCEEDED]))
+                self._ask_for_blames(point, metrics.take(rows[states == ledger.FAILED]))
 
     def _count_failures(
         self, outcomes: pa.ChunkedArray, groups: Mapping[str, Numbers], failed: Mask
@@ -113,21 +116,35 @@ class Fold:
 
     def _ask_for_doubts(self, point: Point, successes: pa.Table) -> None:
         experiment, rule = self._experiment, self._rule
-        assert experiment is not None and experiment.doubt is not None
+        if experiment is None or experiment.doubt is None:
+            return
         try:
             problem, method = experiment.split(point.values)
-            never_stored = dict.fromkeys(experiment.metrics)  # metrics newer than the store
-            for batch in successes.to_batches(_ROWS_AS_OBJECTS):
-                for row in batch.to_pylist():
-                    metrics = SimpleNamespace(**never_stored | row)
-                    reason = experiment.doubt(problem, method, metrics, rule.metric, rule.threshold)
-                    if reason:
-                        _count(point.doubts, str(reason), 1)
+            for metrics in _as_metrics(successes, experiment):
+                reason = experiment.doubt(problem, method, metrics, rule.metric, rule.threshold)
+                if reason:
+                    _count(point.doubts, str(reason), 1)
         except Exception as error:
             raise InputError(
                 f"the doubt function of the {experiment.name} experiment raised "
                 f"{type(error).__name__}: {error}. No trial is lost; mend it and run again."
             ) from error
+
+    def _ask_for_blames(self, point: Point, failures: pa.Table) -> None:
+        experiment = self._experiment
+        if experiment is None or experiment.blame is None:
+            return
+        problem, method = experiment.split(point.values)
+        for metrics in _as_metrics(failures, experiment):
+            if blame := experiment.blame(problem, method, metrics, self._rule.metric):
+                point.blames[blame] += 1
+
+
+def _as_metrics(table: pa.Table, experiment: Experiment) -> Iterator[SimpleNamespace]:
+    never_stored = dict.fromkeys(experiment.metrics)  # metrics newer than the store
+    for batch in table.to_batches(_ROWS_AS_OBJECTS):
+        for row in batch.to_pylist():
+            yield SimpleNamespace(**never_stored | row)
 
 
 def _count(kinds: Counter[str], name: str, count: int) -> None:

@@ -38,5 +38,5 @@ def _numbers(results: Results, point: Point) -> dict[str, Any]:
         "crashed": point.crashed,
         "unscored": point.unscored,
         "doubted": point.doubts.total(),
-        "cautions": [*(f"In doubt: {why}" for why in point.doubts), *results.cautions],
+        "cautions": [*(f"In doubt: {why}" for why in point.doubts), *results.cautions_at([point])],
     }

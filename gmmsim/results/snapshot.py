@@ -1,7 +1,8 @@
 """A store read under a success rule: its points, its success curves and their boundaries."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +59,8 @@ class Results:
         self._last_run = self.runs[-1] if self.runs else {}
         self.config: dict[str, Any] = self._last_run.get("config", {})
         self.rule = rule_of_run(self.layout, self.config, **rule)
+        if experiment is not None:
+            self.rule = replace(self.rule, fails_on=experiment.fails_on(self.rule.metric))
 
         last_search = self._last_run.get("search") or {}
         self.along: str = (along or last_search.get("along") or "n").rpartition(".")[2]
@@ -72,7 +75,7 @@ class Results:
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
         self.points = sorted(fold.points, key=lambda p: [sort_key(p.values[n]) for n in order])
         self.seconds = fold.seconds
-        self.metrics = MetricValues(store, self.points)
+        self.metrics = MetricValues(store, self.points, experiment)
         self._shapes: dict[tuple[str, Curve], float | None] = {}
 
     @property
@@ -107,6 +110,39 @@ class Results:
                     "these are not the rates of the method, and may be far better or worse."
                 )
         return tuple(found)
+
+    def cautions_at(self, points: Sequence[Point]) -> tuple[str, ...]:
+        """Those that hold for every result of these points."""
+        retired: dict[str, Value] = {}
+        if self.experiment is not None:
+            for point in points:
+                retired |= self.experiment.retired_in(point.values)
+        return self.cautions + tuple(
+            f"{name}={value} gave wrong answers in some problems, and is retired. Run the study "
+            "without it before relying on these trials."
+            for name, value in retired.items()
+        )
+
+    @cached_property
+    def oracles(self) -> list[str]:
+        """What the learners of any of these trials were told that no real one could know."""
+        return [*dict.fromkeys(told for part in self.parts for told in part._said_by("oracles"))]
+
+    @cached_property
+    def assumptions(self) -> list[str]:
+        return [*dict.fromkeys(self._said_by("assumes"))]
+
+    def _said_by(self, hook: str) -> Iterator[str]:
+        if self.experiment is not None and (ask := getattr(self.experiment, hook)):
+            for _, points in self._groups:
+                yield from ask(*self.experiment.split(points[-1].values))
+
+    @cached_property
+    def unused(self) -> set[str]:
+        """The settings with no effect on any of these trials."""
+        if self.experiment is None or not self.points:
+            return set()
+        return set.intersection(*(self.experiment.unused_in(p.values) for p in self.points))
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -251,8 +287,10 @@ class Results:
         axis = self.axis_of(points)
         moving = [name for name, value in values.items() if value != points[0].values[name]]
         aim = self._aims.get(curve_id(self.layout, values, moving)) if self._aims else None
-        boundary, cautions = Verdict(points, counts, self.along, axis, self.rule, aim).reach()
-        return Curve(values, points, counts, boundary, cautions + self.cautions)
+        along_method = self.layout.by_name[self.along].role == "method"
+        verdict = Verdict(points, counts, self.along, axis, self.rule, aim, along_method)
+        boundary, cautions = verdict.reach()
+        return Curve(values, points, counts, boundary, cautions + self.cautions_at(points))
 
 
 def rule_of_run(

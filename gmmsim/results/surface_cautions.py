@@ -7,6 +7,7 @@ import numpy as np
 
 from gmmsim.analysis.surface.check import Check
 from gmmsim.analysis.surface.trials import Mask
+from gmmsim.results.blames import explained
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface, searched_as_surface
 from gmmsim.spec.labels import shown
@@ -77,11 +78,22 @@ def _about_gaps(surface: Surface, results: Results) -> Iterator[str]:
         "it rises.",
         "crashed": "No trial gave a result. `gmmsim status` lists the causes; once they are "
         "mended, run again with retry_errors=true.",
-        "unreliable": f"The successes are not evidence of learning: {_commonest_doubt(surface)}",
     }
     for name, remedy in remedies.items():
         if (status == name).any():
             yield f"The surface gives no n* at {_some(surface, status == name)} ({name}). {remedy}"
+    if surface.doubted:
+        yield (
+            f"The surface gives no n* at {_some(surface, _among(surface, surface.doubted))} "
+            f"(unreliable). The successes are not evidence of learning: {_commonest_doubt(surface)}"
+        )
+    for blame in dict.fromkeys(surface.blames.values()):
+        nodes = _among(surface, [node for node, own in surface.blames.items() if own == blame])
+        yield f"At {_some(surface, nodes)}: {explained(blame)}"
+
+
+def _among(surface: Surface, nodes: list[int]) -> Mask:
+    return np.isin(np.arange(len(surface.nodes)), nodes)
 
 
 def _about_trials(surface: Surface, results: Results) -> Iterator[str]:
@@ -90,7 +102,7 @@ def _about_trials(surface: Surface, results: Results) -> Iterator[str]:
             f"Some successes are in doubt, enough to move n* at "
             f"{_some(surface, surface.moved_by_doubts)}: {_commonest_doubt(surface)}"
         )
-    yield from results.cautions
+    yield from results.cautions_at([own[0] for own in surface.points])
     if surface.moved_by_missing_trials.any():
         where = _some(surface, surface.moved_by_missing_trials)
         if surface.total(lambda point: point.crashed).any():

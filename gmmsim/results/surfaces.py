@@ -11,6 +11,7 @@ from gmmsim import waiting
 from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.trials import Clusters, Mask, Trials
+from gmmsim.results.blames import holding_back
 from gmmsim.results.points import Point, Values
 from gmmsim.results.sheets import Sheet, sheets_of
 from gmmsim.results.snapshot import Results
@@ -37,7 +38,11 @@ class Surface:
             for node, own in enumerate(points)
             if not any(point.trials for point in own)
         }
-        self._left_out |= dict.fromkeys(self._unreliable(), "unreliable")
+        blames = (holding_back(reversed(own)) for own in points)
+        self.blames = {node: blame for node, blame in enumerate(blames) if blame}
+        self.doubted = self._resting_on_doubts()
+        held_back = [node for node, blame in self.blames.items() if not blame.budget]
+        self._left_out |= dict.fromkeys([*self.doubted, *held_back], "unreliable")
         trials = self._trials(_as_scored)
         self.fitted = FittedSurface(
             replace(trials, clusters=self._clusters()), self._level, self._left_out
@@ -53,6 +58,11 @@ class Surface:
         if node not in self._theory and experiment is not None:
             self._theory[node] = predicted_n(experiment, self.values_at(node), rule)
         return self._theory.get(node)
+
+    def is_within_budget(self, node: int | None) -> bool:
+        """Whether a chosen budget limits n* at this node; or between nodes, at any of them."""
+        limited = [each for each, blame in self.blames.items() if blame.budget]
+        return bool(limited) if node is None else node in limited
 
     def total(self, count: Callable[[Point], int]) -> Array:
         """For each node, a sum over its points."""
@@ -77,7 +87,7 @@ class Surface:
         stays = np.abs(np.log(self._refit(tally) / ours.n_star)) < np.log(ours.high / ours.low) / 4
         return (ours.status == "found") & ~stays
 
-    def _unreliable(self) -> list[int]:
+    def _resting_on_doubts(self) -> list[int]:
         doubted = self.total(lambda point: point.doubts.total())
         if not doubted.any():
             return []

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gmmsim.analysis.axis import Axis
 from gmmsim.analysis.boundary import Boundary, fit_boundary
 from gmmsim.analysis.rates import Counts
 from gmmsim.analysis.search import is_precise
+from gmmsim.results.blames import explained, holding_back
 from gmmsim.results.points import Point
+from gmmsim.spec.experiment import Blame
 from gmmsim.spec.settings import number_in
 from gmmsim.store.rule import Rule
 
@@ -28,7 +30,10 @@ class Searched:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Judges the points of one curve. `searched` is None for a grid."""
+    """Judges the points of one curve. `searched` is None for a grid.
+
+    A curve `along_method` asks where the optimiser gives out, so that is no fault of its answer.
+    """
 
     points: Sequence[Point]
     counts: Counts
@@ -36,6 +41,7 @@ class Verdict:
     axis: Axis
     rule: Rule
     searched: Searched | None
+    along_method: bool
 
     def reach(self) -> tuple[Boundary, tuple[str, ...]]:
         """The boundary, and its cautions."""
@@ -60,7 +66,25 @@ class Verdict:
                 )
             if _differs(found, sceptical):
                 cautions.append(f"Some successes are in doubt, enough to move the result: {reason}")
-        return found, (*cautions, *self._remedies(found), *self._about_missing_trials(found))
+        blame = self._blame(found)
+        if blame and not blame.budget:
+            return Boundary("unreliable", found.trials), (explained(blame),)
+        if blame and found.status != "found":  # the usual remedy, more samples, would not help
+            return found, (explained(blame), *cautions)
+        cautions += [*self._remedies(found), *self._about_missing_trials(found)]
+        if blame:
+            return replace(found, status="within_budget"), (explained(blame), *cautions)
+        return found, tuple(cautions)
+
+    def _blame(self, found: Boundary) -> Blame | None:
+        if self.along_method or len(self.counts) == 1:
+            return None
+        if found.status in ("below_range", "all_succeed"):
+            return None
+        scored = [point for point in self.points if point.trials]
+        if self.along == "n":
+            return holding_back(reversed(scored))
+        return holding_back(sorted(scored, key=lambda point: -point.successes / point.trials))
 
     def _refit(self, tally: Callable[[Point], tuple[int, int]]) -> Boundary:
         counts = Counts.of({number_in(p.values[self.along]): tally(p) for p in self.points})

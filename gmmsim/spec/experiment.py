@@ -55,6 +55,17 @@ class Cell:
         return f"{self.id}-{trial}"
 
 
+@dataclass(frozen=True)
+class Blame:
+    """A failure that is the optimiser's. `reason` is what happened, and then what to do.
+
+    `budget` is set if the study chose to cut the optimiser short, as in "12,000 iterations".
+    """
+
+    reason: str
+    budget: str | None = None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Experiment:
     """Three dataclasses and two functions; docs/extending.md has an example.
@@ -65,6 +76,10 @@ class Experiment:
     predict(problem, method, metric, threshold, level): theory's n*, or None.
     doubt(problem, method, metrics, metric, threshold): why a trial that passed the rule is no
         evidence of learning, or None. It is asked when a store is read, and changes no row.
+    blame(problem, method, metrics, metric): why a trial that failed the rule is no evidence of
+        too few samples, or None. It is asked in the same way.
+    oracles(problem, method): what the learner is told that no real one could know, as phrases.
+    assumes(problem, method): sentences for a paper's methods, on what else it is told or does.
     shapes: name -> f(problem), a bound on n* that is known only up to a constant.
     check(problem, method): raises InputError for settings that cannot be run together.
     warn(problem, method): messages about settings that can be run, but perhaps should not be.
@@ -86,6 +101,9 @@ class Experiment:
     measure: Callable[[Any, Any, Streams], Any]
     predict: Callable[[Any, Any, str, float, float], float | None] | None = None
     doubt: Callable[[Any, Any, Any, str, Any], str | None] | None = None
+    blame: Callable[[Any, Any, Any, str], Blame | None] | None = None
+    oracles: Callable[[Any, Any], Iterable[str]] | None = None
+    assumes: Callable[[Any, Any], Iterable[str]] | None = None
     shapes: Mapping[str, Callable[[Any], float | None]] = field(default_factory=dict)
     check: Callable[[Any, Any], None] | None = None
     warn: Callable[[Any, Any], Iterable[str]] | None = None
@@ -130,6 +148,16 @@ class Experiment:
     def settings(self) -> dict[str, Setting]:
         return self.problem_settings | self.method_settings
 
+    @cached_property
+    def changed_defaults(self) -> dict[str, Value]:
+        """Today's defaults, of the settings that were otherwise `before`."""
+        with_default = (each for each in self.settings.values() if each.default is not MISSING)
+        return {each.name: each.default for each in with_default if each.default != each.before}
+
+    def fails_on(self, metric: str) -> tuple[str, ...]:
+        """The outcomes that leave a metric without an answer."""
+        return self.metrics[metric].fails_on if metric in self.metrics else ()
+
     def key(self, name: str) -> str:
         """The config key of a setting."""
         return f"{'problem' if name in self.problem_settings else 'method'}.{name}"
@@ -137,7 +165,8 @@ class Experiment:
     def cell(self, given: Mapping[str, Value], seed: int) -> Cell:
         """The cell for canonical values, with defaults for the rest.
 
-        Defaults enter no id, so a setting added later leaves every stored id valid.
+        An id leaves out the settings that are as they were `before`. So it depends on no default
+        of today's, and a setting added later leaves every stored id valid.
         """
         given = self.complete(dict(given)) if self.complete else given
         values, chosen = {}, {}
@@ -145,24 +174,45 @@ class Experiment:
             values[name] = given.get(name, setting.default)
             if values[name] is MISSING:
                 raise InputError(f"{self.key(name)} needs a value.")
-            if values[name] != setting.default:
+            if values[name] != setting.before:
                 chosen[name] = values[name]
         return Cell(_digest([self.name, seed, chosen])[:CELL_ID_LENGTH], seed, values)
 
     def split(self, values: Mapping[str, Value]) -> tuple[Any, Any]:
-        """The Problem and the Method. Settings that `values` lacks take their defaults."""
-        values = {**values, **{n: self._bound(values[n]) for n in self._open if n in values}}
+        """The Problem and the Method of a cell or a stored row."""
+        values = self.values_of(values)
+        values |= {name: self._bound(values[name]) for name in self._open}
         return (
-            self.Problem(
-                **{name: values[name] for name in self.problem_settings if name in values}
-            ),
-            self.Method(**{name: values[name] for name in self.method_settings if name in values}),
+            self.Problem(**{name: values[name] for name in self.problem_settings}),
+            self.Method(**{name: values[name] for name in self.method_settings}),
         )
 
+    def values_of(self, row: Mapping[str, Any]) -> dict[str, Value]:
+        """A stored row's settings. Those added since it was made are as they were `before`."""
+        return {name: row.get(name, setting.before) for name, setting in self.settings.items()}
+
+    def unused_in(self, values: Mapping[str, Value]) -> set[str]:
+        return set(self.unused(*self.split(values))) if self.unused else set()
+
     def can_run(self, values: Mapping[str, Value]) -> bool:
-        """False if a setting names a function that has not been loaded."""
+        """False if a setting is retired, or names a function that has not been loaded."""
         named = (values.get(name) for name in self._open)
-        return all(each in self.functions for each in named if names_a_function(each))
+        is_loaded = all(each in self.functions for each in named if names_a_function(each))
+        return is_loaded and not self.retired_in(values)
+
+    def check_not_retired(self, values: Mapping[str, Value]) -> None:
+        for name, value in self.retired_in(values).items():
+            key = self.key(name)
+            raise InputError(
+                f"{key}={value} is retired. Its stored trials can be read, but none can be run "
+                f"with it. For new trials use {key}={self.settings[name].default}."
+            )
+
+    def retired_in(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        values = self.values_of(values)
+        found = {n: value for n, value in values.items() if value in self.settings[n].retired}
+        unused = self.unused_in(values) if found else ()
+        return {name: value for name, value in found.items() if name not in unused}
 
     @cached_property
     def _open(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Settings: dataclass fields with a declared type and range, and the checking of their values."""
 
 import dataclasses
+import json
 import math
 import numbers
 import types
@@ -16,6 +17,7 @@ Value = bool | int | float | str | None
 T = TypeVar("T")
 
 LARGEST_INTEGER = 2**63 - 1
+_UNCHANGED: Any = object()
 
 
 def setting(
@@ -30,15 +32,28 @@ def setting(
     parse: Callable[[Any], Any] | None = None,
     incidental: bool = False,
     or_function: bool = False,
+    before: Any = _UNCHANGED,
+    retired: tuple[str, ...] = (),
+    fails_on: tuple[str, ...] = (),
 ) -> Any:
     """A dataclass field with a valid range, a description, and a label for figures.
 
     `parse` turns what the user typed into the stored value, or raises InputError.
     An `incidental` metric tells how the result was reached, and a replay need not reproduce it.
     With `or_function`, a choice may also be FILE.py:NAME, which arrives as a `UserFunction`.
+    `before` is the default that the setting first had, or what trials did before it existed.
+    `retired` choices name stored rows that the code can no longer compute.
+    A trial whose `outcome` is in a metric's `fails_on` has no answer, whatever value it stored.
     """
-    details = {"help": help, "label": label, "parse": parse, "incidental": incidental}
-    details["or_function"] = or_function
+    details: dict[str, Any] = {
+        "help": help,
+        "label": label,
+        "parse": parse,
+        "incidental": incidental,
+    }
+    details |= {"or_function": or_function, "retired": retired, "fails_on": fails_on}
+    if before is not _UNCHANGED:
+        details["before"] = before
     limits = {"above": above, "below": below, "minimum": minimum, "maximum": maximum}
     return dataclasses.field(default=default, metadata={"gmmsim": details | limits})
 
@@ -59,6 +74,9 @@ class Setting:
     parse: Callable[[Any], Any] | None = None
     incidental: bool = False
     or_function: bool = False
+    before: Any = dataclasses.field(default_factory=lambda: MISSING)
+    retired: tuple[str, ...] = ()
+    fails_on: tuple[str, ...] = ()
 
     def coerce(self, value: Any, key: str) -> Any:
         """The canonical form of a value. `key` is what the user called the setting."""
@@ -79,7 +97,7 @@ class Setting:
             if not names_a_function(value):
                 raise InputError(f"must name a function as FILE.py:NAME, got {value}.")
             return value
-        if self.choices and value not in self.choices:
+        if self.choices and value not in (*self.choices, *self.retired):
             raise InputError(f"cannot be {value}. {suggestion(str(value), map(str, self.choices))}")
         shown = f"{value:.12g}" if isinstance(value, float) else value
         if self.above is not None and value <= self.above:
@@ -121,11 +139,12 @@ def settings_of(cls: type) -> dict[str, Setting]:
         if typing.get_origin(kind) is Literal:
             choices = typing.get_args(kind)
             kind = type(choices[0])
-        default = field.default
-        if kind is float and isinstance(default, int | float):
-            default = to_float(default)
-        details = field.metadata.get("gmmsim", {})
-        found[field.name] = Setting(field.name, kind, default, optional, choices, **details)
+        details: dict[str, Any] = {"default": field.default, "before": field.default}
+        details |= field.metadata.get("gmmsim", {})
+        for key in ("default", "before"):
+            if kind is float and isinstance(details[key], int | float):
+                details[key] = to_float(details[key])
+        found[field.name] = Setting(field.name, kind, optional=optional, choices=choices, **details)
     return found
 
 
@@ -173,15 +192,21 @@ def _to_int(value: Any) -> int:
 
 
 def _to_bool(value: Any) -> bool:
-    if str(value).lower() not in ("true", "false"):
+    word = str(value).lower()
+    if word not in ("true", "yes", "on", "false", "no", "off"):
         raise InputError(f"must be true or false, got {value}.")
-    return str(value).lower() == "true"
+    return word in ("true", "yes", "on")
 
 
 def _to_str(value: Any) -> str:
     if isinstance(value, Mapping | list | tuple):
         raise InputError(f"must be a single value, got {value}.")
-    return str(value)
+    return spelt(value)
+
+
+def spelt(value: Any) -> str:
+    """The usual way to type a value. Parsers keep any other spelling as text, so none is lost."""
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
 _CONVERTERS: dict[Any, Callable[[Any], Any]] = {

@@ -17,7 +17,11 @@ SCALAR_KINDS = {name: kind for kind, name in _NAMES.items()}
 
 @dataclass(frozen=True)
 class Column:
-    """`role` is id, problem, method, metric or run. `default` is [value], or [] for none."""
+    """`role` is id, problem, method, metric or run.
+
+    `default` is [value], or [] for none. It is what the setting was `before`: the value that trial
+    ids leave out, and that rows made before the column existed had.
+    """
 
     name: str
     type: str
@@ -100,7 +104,11 @@ class Layout:
             if new is None or (new.type, new.role) != (old.type, old.role):
                 return f"its column {old.name} has since been removed or changed in type"
             if new.default != old.default:
-                return f"the default of {old.name} has changed, and with it what trial ids mean"
+                was = repr(old.default[0]) if old.default else "dataclasses.MISSING"
+                return (
+                    f"the default of {old.name} has changed, so its declaration must record the "
+                    f"first one, as gmmsim.setting(..., before={was})"
+                )
         for name in self.settings:
             if name not in stored.by_name and not self.by_name[name].default:
                 return f"the new setting {name} has no default for the stored rows"
@@ -108,10 +116,10 @@ class Layout:
 
 
 def _column(field: Setting, role: str) -> Column:
-    has_default = role in ("problem", "method") and field.default is not MISSING
+    has_default = role in ("problem", "method") and field.before is not MISSING
     label = field.label or ("samples n" if field.name == "n" else field.name.replace("_", " "))
     kind = _type_name(field.kind, field.name)
-    return Column(field.name, kind, role, label, [field.default] if has_default else [])
+    return Column(field.name, kind, role, label, [field.before] if has_default else [])
 
 
 def _type_name(kind: Any, name: str) -> str:

@@ -58,7 +58,7 @@ class Ledger:
     """A row that is added twice counts once."""
 
     def __init__(self, rule: Rule, store: Store | None = None) -> None:
-        self.columns = list(dict.fromkeys(["trial_id", "trial", "status", rule.metric]))
+        self.columns = list(dict.fromkeys(["trial_id", "trial", "status", *rule.columns]))
         self.cells: dict[str, CellStates] = {}
         self.has_result = False
         self._rule = rule

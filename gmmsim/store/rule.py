@@ -19,13 +19,19 @@ Mask = NDArray[np.bool_]
 class Rule:
     """A trial succeeds when `metric` stands in that relation to the threshold.
 
-    The boundary is where the success rate is `level`.
+    The boundary is where the success rate is `level`. An `outcome` in `fails_on` is a failure.
     """
 
     metric: str
     threshold: Any
     level: float = 0.5
     relation: Literal["≤", "≥", "="] = "≤"
+    fails_on: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that `judge` reads."""
+        return columns_scoring(self.metric, self.fails_on)
 
     def judge(self, table: pa.Table) -> tuple[Mask, Mask]:
         """Which rows measured the metric, and which succeeded. NaN and infinity are failures."""
@@ -33,7 +39,7 @@ class Rule:
             column = table[self.metric]
             passed = pc.equal(column, self.threshold).fill_null(False)
             return column.is_valid().to_numpy(), passed.to_numpy()
-        scored, values = scores_in(table, self.metric)
+        scored, values = scores_in(table, self.metric, self.fails_on)
         compare = {"≤": np.less_equal, "≥": np.greater_equal, "=": np.equal}[self.relation]
         # An infinite error means that there was no answer, whichever way the rule points.
         return scored, compare(values, self.threshold) & (values < np.inf)
@@ -85,8 +91,17 @@ def checked_rule(
     return Rule(metric, threshold, level, "≥" if direction == "above" else "≤")
 
 
-def scores_in(table: pa.Table, metric: str) -> tuple[Mask, NDArray[np.float64]]:
-    """Which rows measured the metric, and its values as floats."""
+def columns_scoring(metric: str, fails_on: tuple[str, ...]) -> list[str]:
+    return [metric, "outcome"] if fails_on else [metric]
+
+
+def scores_in(
+    table: pa.Table, metric: str, fails_on: tuple[str, ...]
+) -> tuple[Mask, NDArray[np.float64]]:
+    """Which rows measured the metric, and its values as floats: infinite for no answer."""
     column = table[metric].combine_chunks()
     values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if fails_on:
+        failed = pc.is_in(table["outcome"], pa.array(fails_on)).to_numpy()
+        values = np.where(failed, np.inf, values)
     return column.is_valid().to_numpy(zero_copy_only=False), values

@@ -31,7 +31,8 @@ def replay(root: Out, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
     sources = {k: v for run in store.runs() for k, v in run.get("functions", {}).items()}
     named = {stored[name] for name in store.layout.settings} & sources.keys()
     experiment = with_functions(experiment, {value: sources[value] for value in named})
-    cell = experiment.cell({name: stored[name] for name in store.layout.settings}, stored["seed"])
+    cell = stored_cell(experiment, stored)
+    experiment.check_not_retired(cell.values)
     with threadpool_limits(1):
         replayed = Runner(experiment, tracebacks=True).run(Batch((Lot(cell, [stored["trial"]]),)))
     row = replayed.table.to_pylist()[0]
@@ -39,7 +40,8 @@ def replay(root: Out, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
         "seconds",
         *(name for name, each in experiment.metrics.items() if each.incidental),
     }
-    compared = (name for name in stored if name not in incidental)
+    # A null may stand for a metric that was added after the row was made.
+    compared = (name for name in stored if name not in incidental and stored[name] is not None)
     return row, {name: stored[name] for name in compared if not _agree(stored[name], row[name])}
 
 
@@ -54,9 +56,8 @@ def _agree(stored: Any, new: Any) -> bool:
 
 
 def stored_cell(experiment: Experiment, row: dict[str, Any]) -> Cell:
-    """A row's cell exactly as it ran, with defaults for the settings that were added since."""
-    values = {name: row.get(name, field.default) for name, field in experiment.settings.items()}
-    return Cell(row["trial_id"][:CELL_ID_LENGTH], row["seed"], values)
+    """A row's cell exactly as it ran."""
+    return Cell(row["trial_id"][:CELL_ID_LENGTH], row["seed"], experiment.values_of(row))
 
 
 class ReplayFailed(Exception):

@@ -76,6 +76,7 @@ def _recorded(study: Study, code: str, store: WritableStore, progress: Progress)
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "command": study.command,
         "config": study.config,
+        "defaults": study.experiment.changed_defaults,
         "wanted": None if study.sweep.along else study.trials * len(study.cells),
         "search": study.search_record(),
         "doubts": study.experiment.doubt is not None,

@@ -156,7 +156,7 @@ def _shift_in_successes(study: Study, pairs: list[tuple[Row, Row]]) -> str | Non
     if not scored:
         return None
     before, after = (
-        rule.judge(pa.table({rule.metric: [row[rule.metric] for row in rows]}))[1]
+        rule.judge(pa.table({name: [row[name] for row in rows] for name in rule.columns}))[1]
         for rows in zip(*scored, strict=True)
     )
     gained, lost = int((after & ~before).sum()), int((before & ~after).sum())
@@ -190,7 +190,7 @@ def _refusal(study: Study, fingerprint: str, objection: str) -> str:
         f"out={out} was made by other code, and today's does not reproduce it: {objection}.\n"
         "Old and new rows could give a wrong answer together, so nothing was changed. You can:\n"
         "  - choose another out, and raise the experiment's `version` so that none is mixed up;\n"
-        "  - undo the change, or make it a new setting whose default is the old behaviour;\n"
+        "  - undo the change, or make it a new setting that records the old way as `before`;\n"
         f"  - read the old results as they are, with `gmmsim report {out}`;\n"
         f"  - remove only the cells that it alters, with `gmmsim drop {out} --where ...`;\n"
         f"  - if you know that the results are the same, add accept_code={fingerprint}"

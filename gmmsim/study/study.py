@@ -19,7 +19,7 @@ from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
 from gmmsim.store.location import Location
 from gmmsim.store.rule import Rule
-from gmmsim.store.store import check_writable
+from gmmsim.store.store import check_writable, has_store
 from gmmsim.study.search_range import search_ends
 from gmmsim.study.sweep import Sweep
 
@@ -86,9 +86,17 @@ class Study:
         ends = [cell]
         if along and along != "n":
             ends = [self.at(cell, end) for end in search_ends(experiment, along, self.search)]
-        return set.intersection(
-            *(set(experiment.unused(*experiment.split(e.values))) for e in ends)
-        )
+        return set.intersection(*(experiment.unused_in(end.values) for end in ends))
+
+    @cached_property
+    def unused(self) -> set[str]:
+        """The settings with no effect in any cell."""
+        return set.intersection(*map(self._unused, self.cells))
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The settings that the study or its command gives."""
+        return {*self.config["problem"], *self.config["method"]}
 
     def check(self) -> None:
         """Raise InputError for anything that can be known to fail."""
@@ -96,6 +104,9 @@ class Study:
         if machine.in_ray_job():
             self.check_durable()
         check_writable(self.out, Layout.of(self.experiment))
+        if not has_store(self.out):
+            for cell in self.cells:
+                self.experiment.check_not_retired(cell.values)
 
     def check_cells(self, memory: float | None) -> None:
         if self.sweep.along and len(self.sweep) > MAX_CURVES:
@@ -107,6 +118,7 @@ class Study:
                 f"trials={self.trials:,} in each of {len(self.sweep):,} cells makes {total:,} "
                 f"trials; the limit is {MAX_TRIALS:,}."
             )
+        self._check_named_settings_count()
         if self.sweep.along not in (None, "n"):
             self._check_curves_start_apart(str(self.sweep.along))
         for cell in waiting.counted(self.cells, "checking cells"):
@@ -114,6 +126,20 @@ class Study:
                 self.search_axis(cell)
             else:
                 self._check_cell(cell, memory)
+
+    def _check_named_settings_count(self) -> None:
+        """A setting must not lose its effect in silence, because another's default has changed."""
+        experiment, first = self.experiment, self.cells[0].values
+        for changed in experiment.changed_defaults.keys() - self.named:
+            before = experiment.settings[changed].before
+            idle = self.unused - experiment.unused_in({**first, changed: before})
+            for name in sorted(idle & self.named):
+                if self.sweep.axes.get(name) != [experiment.settings[name].default]:
+                    key = experiment.key(changed)
+                    raise InputError(
+                        f"{experiment.key(name)} has no effect with the default {key}="
+                        f"{first[changed]}. Add {key}={before}, or leave it out."
+                    )
 
     def _check_curves_start_apart(self, along: str) -> None:
         """A curve goes by its first cell, so two that meet there would be run as one."""

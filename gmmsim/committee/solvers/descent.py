@@ -41,7 +41,8 @@ def descend(
             run.walk(active, int(run.room(active).min()))
         trace = run.trace and run.trace | {int(run.time[0]): run.w[0]}
         # The starts too, since an unstable step can throw a restart out to where all is flat.
-        failed = ~run.converged() & (run.time > 0)
+        rose = ~(risk.loss_and_gradient(run.w)[0] <= risk.loss_and_gradient(starts)[0])
+        failed = (rose | ~run.converged()) & (run.time > 0)
         unstable = oscillates(risk, np.concatenate([run.w[failed], starts[failed]]), step)
         return Solution(run.w, run.time, run.converged(), unstable, trace, step)
 

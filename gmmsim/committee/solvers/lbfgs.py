@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmsim.committee.risk import Risk, norms
+from gmmsim.committee.risk import Risk
 from gmmsim.committee.sketch import Sketch
+from gmmsim.committee.solvers.runaway import RunawayWatch
 from gmmsim.committee.solvers.solution import Solution
 from gmmsim.mixture import Array
 
@@ -23,7 +24,6 @@ _LONGEST_STEP = 0.3
 _MOVE_BEFORE_RENEWAL = 0.05
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
-_GIVE_UP_NORM = 10.0
 _MEMORY = 40
 # Up to this price in gradients, the Hessian itself is cheaper than a sketch.
 _FULL_HESSIAN_PRICE = 6
@@ -52,27 +52,28 @@ class Minimum(NamedTuple):
 
 
 class Goal(NamedTuple):
-    """A restart gives up after `budget` steps, or further than `reach` from `centre`.
+    """A restart gives up after `budget` steps, or at flat weights that are `too_far`.
 
     It has converged at a gradient of norm `tolerance`, or without one at a negligible step.
+    Steps are limited by the weights' norm, which counts as `least_norm` if it is below that.
     """
 
     budget: int
-    centre: Array | float
-    reach: float
+    too_far: Callable[[Array], bool]
+    least_norm: float = 0.0
     tolerance: float | None = None
 
 
 Search = Generator[Array, tuple[float, Array], Minimum]
 
 
-def lbfgs(risk: Risk, starts: Array, *, iterations: int, scale: float) -> Solution:
-    """Minimise from starts (restarts, k, d). A restart is dropped at 10 times the norm `scale`."""
+def lbfgs(risk: Risk, starts: Array, *, iterations: int) -> Solution:
+    """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
-    reaches = np.maximum(_GIVE_UP_NORM * scale, 2 * norms(starts))
-    found = minimise(risk, starts, [Goal(min(iterations, MAX_ITERATIONS), 0, r) for r in reaches])
-    weights, _, counts, converged, *_ = zip(*found, strict=True)
+    budget, unit = min(iterations, MAX_ITERATIONS), risk.unit_norm(starts.shape[1])
+    goals = [Goal(budget, RunawayWatch(risk, start), unit) for start in starts]
+    weights, _, counts, converged, *_ = zip(*minimise(risk, starts, goals), strict=True)
     return Solution(np.array(weights), np.array(counts), np.array(converged))
 
 
@@ -99,9 +100,7 @@ def _search(risk: Risk, start: Array, goal: Goal) -> Search:
     loss, gradient = yield w
     history = deque[Secant](maxlen=_MEMORY)
     inverse, made_at, age = inverse_model(risk, start), w, 0
-    while (
-        taken < goal.budget and not converged and _length(w - np.ravel(goal.centre)) <= goal.reach
-    ):
+    while taken < goal.budget and not converged and not goal.too_far(w):
         norm = _length(w)
         if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
             inverse, made_at, age = inverse_model(risk, w.reshape(start.shape)), w, 0
@@ -112,7 +111,7 @@ def _search(risk: Risk, start: Array, goal: Goal) -> Search:
         if goal.tolerance is None and is_negligible:
             w, converged = w + step, True
             break
-        step *= min(1, _LONGEST_STEP * max(norm, goal.reach / _GIVE_UP_NORM) / (length or 1))
+        step *= min(1, _LONGEST_STEP * max(norm, goal.least_norm) / (length or 1))
         for _ in range(_MOST_BACKTRACKS):
             new_loss, new_gradient = yield w + step
             promised = float(gradient @ step)

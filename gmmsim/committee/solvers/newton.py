@@ -5,20 +5,20 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.optimize import SR1, OptimizeResult, minimize
 
 from gmmsim.committee.risk import Risk
+from gmmsim.committee.solvers.runaway import RunawayWatch, has_run_away
 from gmmsim.committee.solvers.solution import Solution, gradient_tolerance
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
-_GIVE_UP_NORM = 30.0
 _CONVERGED_STEP = 1e-6
 _PRICE_OF_AN_UPDATE = 6
 
 
-def newton(risk: Risk, starts: Array, *, iterations: int, scale: float) -> Solution:
-    """Minimise from starts (restarts, k, d). A restart is dropped at 30 times the norm `scale`."""
+def newton(risk: Risk, starts: Array, *, iterations: int) -> Solution:
+    """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     budget = min(iterations, _MAX_ITERATIONS)
     weights, counts, converged = zip(
-        *(_minimise(risk, start, budget, scale) for start in starts), strict=True
+        *(_minimise(risk, start, budget) for start in starts), strict=True
     )
     return Solution(np.array(weights), np.array(counts), np.array(converged))
 
@@ -55,14 +55,15 @@ class _Objective:
         return self.secant.get_matrix()
 
 
-def _minimise(risk: Risk, start: Array, budget: int, scale: float) -> tuple[Array, int, bool]:
+def _minimise(risk: Risk, start: Array, budget: int) -> tuple[Array, int, bool]:
     if budget == 0:
         return start, 0, False
     objective = _Objective(risk, start.shape)
-    limit = _GIVE_UP_NORM * max(scale, float(np.linalg.norm(start)) / 10)
+    runs_away = RunawayWatch(risk, start)
+    scale = max(float(np.linalg.norm(start)), risk.unit_norm(len(start)))
 
     def stop_runaway(intermediate_result: OptimizeResult) -> None:
-        if np.linalg.norm(intermediate_result.x) > limit:
+        if runs_away(intermediate_result.x):
             raise StopIteration
 
     result = minimize(
@@ -76,11 +77,11 @@ def _minimise(risk: Risk, start: Array, budget: int, scale: float) -> tuple[Arra
             "maxiter": budget,
             "gtol": gradient_tolerance(risk),
             "initial_trust_radius": 0.1 * scale,
-            "max_trust_radius": limit,
+            "max_trust_radius": np.inf,
         },
     )
     w, converged = result.x, False
-    if np.linalg.norm(w) <= limit and result.nit < budget:
+    if result.nit < budget and not has_run_away(risk, start, w.reshape(start.shape)):
         w, converged = _polish(objective, w)
     return w.reshape(start.shape), result.nit, converged
 

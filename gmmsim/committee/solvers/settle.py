@@ -4,6 +4,8 @@ Stable descent forgets its path: close to a minimum, and with steps to spare, it
 the number of steps that it would have taken is then an estimate.
 """
 
+from functools import partial
+
 import numpy as np
 
 from gmmsim.committee.risk import Risk, norms
@@ -34,7 +36,10 @@ def settle(run: Iterates, risk: Risk, restarts: Restarts) -> None:
     if len(restarts) == 0:
         return
     starts = run.w[restarts]
-    goals = [Goal(_MOST_ITERATIONS, w, _CLOSE * np.linalg.norm(w), run.tolerance) for w in starts]
+    goals = [
+        Goal(_MOST_ITERATIONS, partial(_has_left, start.ravel()), tolerance=run.tolerance)
+        for start in starts
+    ]
     known: list[tuple[Array, Sketch, Array]] = []
     for restart, found in zip(restarts[:, None], minimise(risk, starts, goals), strict=True):
         if not found.converged:
@@ -48,6 +53,10 @@ def settle(run: Iterates, risk: Risk, restarts: Restarts) -> None:
         steps = _steps_needed(run, values, sketch.coordinates(run.w[restart[0]] - limit))
         if run.room(restart)[0] > _STEPS_TO_SPARE * steps:
             run.advance(restart, found.weights, found.gradient, max(int(steps), 1))
+
+
+def _has_left(start: Array, w: Array) -> bool:
+    return bool(np.linalg.norm(w - start) > _CLOSE * np.linalg.norm(start))
 
 
 def _steps_needed(run: Iterates, values: Array, distances: Array | np.floating) -> float:

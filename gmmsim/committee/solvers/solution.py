@@ -1,18 +1,16 @@
-"""What a solver returns, and the verdict on why it ended."""
+"""What a solver returns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.committee.network import relative_error, student_norm
-from gmmsim.committee.risk import Risk, norms
+from gmmsim.committee.risk import Risk
 from gmmsim.mixture import Array
 
 Mask = NDArray[np.bool_]
 
-_RUNAWAY_NORM = 5.0
-_SAME_MINIMUM = 1e-3
 _RATE_FLOOR = 1e-6
 
 
@@ -30,19 +28,16 @@ class Solution:
     trace: dict[int, Array] = field(default_factory=dict)
     step: float | None = None
 
-    def outcome(self, teacher: Array) -> str:
-        """The worst thing that happened to any restart."""
-        if self.unstable:
-            return "unstable"
-        far = norms(self.weights) > _RUNAWAY_NORM * student_norm(teacher, self.weights.shape[1])
-        if np.any(far & ~self.converged & (self.iterations > 0)):
-            return "runaway"
-        if not self.converged.all():
-            return "out_of_budget"
-        first = self.weights[0]
-        if any(relative_error(other, first) > _SAME_MINIMUM for other in self.weights[1:]):
-            return "distinct_minima"
-        return "converged"
+    @classmethod
+    def joined(cls, parts: Sequence["Solution"]) -> "Solution":
+        """Restarts that were solved apart, as one stack."""
+        return replace(
+            parts[0],
+            weights=np.concatenate([part.weights for part in parts]),
+            iterations=np.concatenate([part.iterations for part in parts]),
+            converged=np.concatenate([part.converged for part in parts]),
+            unstable=any(part.unstable for part in parts),
+        )
 
     def rate(self) -> float | None:
         """1 − v, where the first restart's distance to its limit ends up shrinking as v^t."""

@@ -1,0 +1,31 @@
+"""The default learner against a start near the teacher, which no real learner has."""
+
+from benchmarks.descent import trial
+from benchmarks.timing import Lines
+from gmmsim.experiments.committee_settings import Method, Problem
+
+_TRIALS = 100
+# Each n is near its boundary, where a worse learner shows most.
+_CELLS: dict[str, Problem] = {
+    "σ₁=25": Problem(n=5000, sigma1=25),
+    "σ₁=100": Problem(n=6000, sigma1=100),
+    "d=30, σ₁=10, μ₁=3": Problem(n=14_000, d=30, sigma1=10, mu1=3, teacher_norm=3.873),
+    "The defaults": Problem(n=7000),
+    "μ₁=100": Problem(n=14_000, mu1=100),
+    "Means ±2": Problem(n=18_000, mu1=2, mu2=-2),
+    "A tenth at σ₁=40": Problem(n=6000, sigma1=40, weight1=0.1),
+    "erf, μ₁=5, σ₁=0.3": Problem(n=9000, mu1=5, sigma1=0.3, activation="erf"),
+    "tanh, K=2, both σ=10": Problem(n=6000, k=2, sigma1=10, sigma2=10, activation="tanh"),
+    "d=8, K=4, κ=9": Problem(n=28_000, d=8, k=4, condition=9),
+}
+
+
+def learner() -> Lines:
+    for name, problem in _CELLS.items():
+        auto, near = (
+            [trial(problem, Method(init=init), number) for number in range(_TRIALS)]
+            for init in ("auto", "near")
+        )
+        ours, oracles = (sum(each.relative_error <= 0.25 for each in own) for own in (auto, near))
+        solves = sum(each.solves or 0 for each in auto) / _TRIALS
+        yield name, f"`auto` recovers **{ours}** in {solves:.1f} solves, and `near` {oracles}"
