@@ -15,8 +15,8 @@ from benchmarks.timing import Lines, best_seconds, seconds
 from gmmsim.committee.risk import Risk
 from gmmsim.experiments import committee
 from gmmsim.experiments.committee_evidence import Evidence
-from gmmsim.experiments.committee_settings import Method, Problem
 from gmmsim.experiments.committee_learner import draw_starts
+from gmmsim.experiments.committee_settings import Method, Problem
 from gmmsim.experiments.two_gaussians import errors
 from gmmsim.fitting.files import read_table
 from gmmsim.spec.experiment import Streams

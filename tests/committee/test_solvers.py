@@ -11,6 +11,7 @@ from gmmsim.committee.solvers.fast_forward import MAX_FALLBACK_STEPS
 from gmmsim.committee.solvers.lbfgs import lbfgs
 from gmmsim.committee.solvers.newton import newton
 from gmmsim.committee.solvers.solution import Solution
+from gmmsim.experiments.committee_outcomes import outcome
 
 
 class Counting(Risk):
@@ -49,7 +50,7 @@ def test_a_huge_budget_takes_few_gradients():
     _, starts, teacher, x, y = committee_problem(4, n=8000, mu1=4)
     risk = Counting(Data.of(x, y))
     solution = descend(risk, starts, step=risk.safe_step(3), iterations=10**7)
-    assert solution.outcome(teacher) == "converged"
+    assert outcome(risk, starts, solution, teacher) == "converged"
     assert solution.iterations.min() > 100 * risk.calls
 
 
@@ -95,28 +96,38 @@ def test_traces_are_the_iterates_at_the_checkpoints():
 def test_newton_and_descent_find_the_same_minimum(setting):
     risk, starts, teacher, *_ = committee_problem(6, restarts=2, **setting)
     slow = descend(risk, starts, step=risk.safe_step(len(teacher)), iterations=10**8)
-    fast = newton(risk, starts, iterations=500, scale=np.linalg.norm(teacher))
-    assert fast.outcome(teacher) == slow.outcome(teacher) == "converged"
+    fast = newton(risk, starts, iterations=500)
+    assert (
+        outcome(risk, starts, fast, teacher) == outcome(risk, starts, slow, teacher) == "converged"
+    )
     np.testing.assert_allclose(fast.weights, slow.weights, atol=1e-5)
 
 
 def test_each_outcome_is_named():
     risk, starts, teacher, *_ = committee_problem(7, n=500, restarts=1)
-    assert descend(risk, starts, step=1, iterations=20).outcome(teacher) == "out_of_budget"
-    assert descend(risk, starts, step=100, iterations=6000).outcome(teacher) == "unstable"
+    assert (
+        outcome(risk, starts, descend(risk, starts, step=1, iterations=20), teacher)
+        == "out_of_budget"
+    )
+    assert (
+        outcome(risk, starts, descend(risk, starts, step=100, iterations=6000), teacher)
+        == "unstable"
+    )
     # One neuron's loss is convex, so it has no flat region to escape to.
     risk, starts, teacher, *_ = committee_problem(7, n=200, k=1, restarts=1)
     unstable = descend(risk, starts, step=100, iterations=10**9)
-    assert unstable.outcome(teacher) == "unstable"
+    assert outcome(risk, starts, unstable, teacher) == "unstable"
     assert unstable.iterations.max() < 2 * MAX_FALLBACK_STEPS
     risk, starts, teacher, *_ = committee_problem(7, n=12, restarts=1)
-    assert descend(risk, starts, step=1, iterations=10**7).outcome(teacher) == "runaway"
-    assert newton(risk, starts, iterations=500, scale=4).outcome(teacher) == "runaway"
-    for other, outcome in ((teacher[::-1], "converged"), (2 * teacher, "distinct_minima")):
-        assert (
-            Solution(np.array([teacher, other]), np.ones(2), np.ones(2, bool)).outcome(teacher)
-            == outcome
-        )
+    assert (
+        outcome(risk, starts, descend(risk, starts, step=1, iterations=10**7), teacher) == "runaway"
+    )
+    assert outcome(risk, starts, newton(risk, starts, iterations=500), teacher) == "runaway"
+    for other, named in ((teacher[::-1], "converged"), (2 * teacher, "distinct_minima")):
+        ends = np.array([teacher, other])
+        assert outcome(risk, ends, Solution(ends, np.ones(2), np.ones(2, bool)), teacher) == named
+    poor = Solution(-teacher[None], np.ones(1), np.ones(1, bool))
+    assert outcome(risk, poor.weights, poor, teacher) == "poor_minimum"
 
 
 @pytest.mark.parametrize("n", [3, 5000])
@@ -153,11 +164,12 @@ def test_noise_enters_every_step():
 )
 def test_lbfgs_finds_newtons_minimum(setting):
     risk, starts, teacher, *_ = committee_problem(6, restarts=2, **setting)
-    ours, theirs = (
-        solve(risk, starts, iterations=500, scale=np.linalg.norm(teacher))
-        for solve in (lbfgs, newton)
+    ours, theirs = (solve(risk, starts, iterations=500) for solve in (lbfgs, newton))
+    assert (
+        outcome(risk, starts, ours, teacher)
+        == outcome(risk, starts, theirs, teacher)
+        == "converged"
     )
-    assert ours.outcome(teacher) == theirs.outcome(teacher) == "converged"
     assert (norms(ours.weights - theirs.weights) / norms(theirs.weights)).max() < 1e-4
 
 
@@ -168,7 +180,7 @@ def test_lbfgs_needs_few_passes_though_the_inputs_are_far_from_spherical():
     mixture = Mixture.from_covariances([1], np.zeros((1, d)), covariance[None])
     teacher = 0.5 * rng.standard_normal((2, d)) / stds @ rotation.T
     risk = Counting(Data.of(*labelled(mixture, 20_000, teacher, rng)))
-    found = lbfgs(risk, 0.9 * teacher[None], iterations=500, scale=np.linalg.norm(teacher))
+    found = lbfgs(risk, 0.9 * teacher[None], iterations=500)
     assert found.converged.all() and risk.calls < 30
     assert norms(risk.gradient(found.weights)) < 1e-5 * norms(risk.gradient(teacher[None]))
 
@@ -177,8 +189,8 @@ def test_lbfgs_needs_few_passes_though_the_inputs_are_far_from_spherical():
 def test_lbfgs_ends_a_runaway_quickly(n, d):
     _, starts, teacher, x, y = committee_problem(7, n=n, d=d, restarts=1)
     risk = Counting(Data.of(x, y))
-    found = lbfgs(risk, starts, iterations=10**7, scale=np.linalg.norm(teacher))
-    assert found.outcome(teacher) == "runaway" and risk.calls < 150
+    found = lbfgs(risk, starts, iterations=10**7)
+    assert outcome(risk, starts, found, teacher) == "runaway" and risk.calls < 150
 
 
 @pytest.mark.parametrize(("d", "k", "iterations"), [(340, 3, 400), (340, 9, 400)])
@@ -198,18 +210,22 @@ def test_a_descent_that_is_bound_to_converge_is_settled_at_its_limit():
     options = {"step": risk.safe_step(2), "iterations": 10**8}
     settled, calls = descend(risk, starts, **options), risk.calls
     followed = descend(risk, starts, **options, checkpoints=[0])
-    assert settled.outcome(teacher) == followed.outcome(teacher) == "converged"
+    assert (
+        outcome(risk, starts, settled, teacher)
+        == outcome(risk, starts, followed, teacher)
+        == "converged"
+    )
     assert calls < (risk.calls - calls) / 2
     np.testing.assert_allclose(settled.weights, followed.weights, atol=1e-5)
     np.testing.assert_allclose(settled.iterations, followed.iterations, rtol=0.3)
     short = descend(risk, starts, **options | {"iterations": int(followed.iterations.min() / 2)})
-    assert short.outcome(teacher) == "out_of_budget"
+    assert outcome(risk, starts, short, teacher) == "out_of_budget"
 
 
 def test_stop_unstable_ends_chaos_early_and_leaves_stable_descent_alone():
     risk, starts, teacher, *_ = committee_problem(7, n=200, k=1, restarts=2)
     stopped = descend(risk, starts, step=100, iterations=10**4, stop_unstable=True)
-    assert stopped.outcome(teacher) == "unstable" and stopped.iterations.max() < 200
+    assert outcome(risk, starts, stopped, teacher) == "unstable" and stopped.iterations.max() < 200
     first, second = (
         descend(risk, starts, step=1, iterations=10**4, stop_unstable=on) for on in (True, False)
     )
@@ -218,8 +234,26 @@ def test_stop_unstable_ends_chaos_early_and_leaves_stable_descent_alone():
 
 def test_lbfgs_does_not_mistake_the_tiny_steps_of_huge_inputs_for_convergence():
     risk, starts, teacher, *_ = committee_problem(0, n=3000, sigma1=1e9)
-    found = lbfgs(risk, starts, iterations=200, scale=np.linalg.norm(teacher))
+    found = lbfgs(risk, starts, iterations=200)
     worse = (
         risk.loss_and_gradient(found.weights)[0] > risk.loss_and_gradient(teacher[None])[0] + 0.1
     )
     assert not np.any(found.converged & worse)
+
+
+@pytest.mark.parametrize("step", [1e6, 1e100, 1e300])
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_step_that_throws_the_weights_to_where_all_is_flat_is_unstable(step, k):
+    risk, starts, teacher, *_ = committee_problem(2, n=300, k=k, restarts=1)
+    assert (
+        outcome(risk, starts, descend(risk, starts, step=step, iterations=200), teacher)
+        == "unstable"
+    )
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_samples_on_a_slope_match_their_definition(name):
+    phi = ACTIVATIONS[name]
+    risk, _, teacher, x, _ = committee_problem(0, n=700, activation=phi)
+    slopes = (phi(teacher @ x.T + 1e-6) - phi(teacher @ x.T - 1e-6)) / (phi(1e-6) - phi(-1e-6))
+    np.testing.assert_allclose(risk.samples_on_slope(teacher), slopes.sum(axis=1), rtol=1e-5)

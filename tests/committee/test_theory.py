@@ -61,8 +61,7 @@ def test_predicted_error_and_rate_are_within_15_percent(case):
     for trial in range(150):
         risk = sampled_risk(teacher, mixture, n, rng)
         squared.append(
-            relative_error(newton(risk, teacher[None], iterations=50, scale=3).weights[0], teacher)
-            ** 2
+            relative_error(newton(risk, teacher[None], iterations=50).weights[0], teacher) ** 2
         )
         if trial < 15:
             checkpoints = np.geomspace(1, 1e6, 80).astype(int).tolist()

@@ -42,7 +42,7 @@ def test_predicted_excess_risks_are_within_15_percent(training, test):
     teacher = draw_teacher(2, training.d, 3, rng, condition=1)
     for _ in range(150):
         risk = Risk(Data.draw(n, training, teacher, SIGMOID, rng, rng))
-        student = lbfgs(risk, teacher[None], iterations=100, scale=3).weights[0]
+        student = lbfgs(risk, teacher[None], iterations=100).weights[0]
         found.append(generalisation.by_component(student, teacher, SIGMOID, test, 1, rng)[0])
     predicted = [
         fisher.risk_weights(teacher, training, test.component(index), SIGMOID).sum() / (2 * n)

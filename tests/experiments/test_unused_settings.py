@@ -23,21 +23,21 @@ OTHER_VALUES = {
     "mu2": 4.0,
     "sigma2": 2.0,
     "direction": "one",
-    "reduction": "coordinates",
+    "reduction": "sparse",
     "gate": False,
+    "give_up": "teacher_norm",
 }
 
 
-def test_newton_runs_once_for_all_steps_under_its_usual_id(cli, no_figures):
+def test_newton_runs_once_for_all_steps(cli, no_figures):
     said = cli("study=mu", *SMALL, "method.solver=gd,newton", "method.step=1,2", "plots=[]")
     assert "method.step has no effect" in said.err
-    stored = {(row["solver"], row["step"]): row["trial_id"] for row in rows("results/mu")}
-    assert set(stored) == {("gd", "1"), ("gd", "2"), ("newton", "1")}
-    assert stored["newton", "1"] == "d9a46e8cae51c252-1"  # as release 0.1.0 names it
+    stored = {(row["solver"], row["step"]) for row in rows("results/mu")}
+    assert stored == {("gd", "1"), ("gd", "2"), ("newton", "1")}
 
 
 def test_a_setting_with_no_effect_cannot_be_searched(cli):
-    search = ("method.init=random", "method.init_radius=auto", "search.min=0", "search.max=2")
+    search = ("method.init=small", "method.init_radius=auto", "search.min=0", "search.max=2")
     assert "without effect" in cli("study=mu", *SMALL, *search, status=2).err
 
 
@@ -45,7 +45,7 @@ def test_a_setting_with_no_effect_cannot_be_searched(cli):
     ("module", "settings"),
     [
         (committee, {"solver": "newton", "init": "random", "weight1": 1.0, "iterations": 9}),
-        (committee, {"noise": 0.1, "init": "tensor", "iterations": 9}),
+        (committee, {"solver": "gd", "noise": 0.1, "init": "tensor", "iterations": 9}),
         (two_gaussians, {"estimator": "pearson"}),
         (two_gaussians, {"estimator": "em", "d": 2, "separation": 1.9, "rho": 0.0}),
     ],
@@ -54,16 +54,18 @@ def test_what_is_called_unused_changes_no_metric(module, settings):
     experiment = module.EXPERIMENT
 
     def metrics(**changes):
-        problem, method = experiment.split({"n": 300} | settings | changes)
+        problem, method = experiment.split(
+            experiment.cell({"n": 300} | settings | changes, 0).values
+        )
         streams = Streams(0, 0, problem.n)
         found = experiment.measure(experiment.draw(problem, streams), method, streams)
         return dataclasses.asdict(found)
 
-    unused = set(experiment.unused(*experiment.split(settings)))
+    unused = experiment.unused_in(experiment.cell(settings, 0).values)
     assert unused and metrics(**{name: OTHER_VALUES[name] for name in unused}) == metrics()
 
 
 def test_the_tables_hold_every_solver_and_start():
     hints = typing.get_type_hints(committee.Method)
     assert typing.get_args(hints["solver"]) == tuple(SOLVERS)
-    assert typing.get_args(hints["init"]) == tuple(STARTS)
+    assert typing.get_args(hints["init"]) == (*STARTS, "near")

@@ -104,6 +104,7 @@ def test_an_experiment_can_doubt_its_successes(no_figures, every, status, cautio
     assert "out of reach" in gmmsim.boundary("s")[0]["cautions"][-1]
 
 
+NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")
 PEOPLE = "problem.mixture={weights:[0.4,0.6],means:[[162,60],[178,80]],stds:[[6,8],[7,9]]}"
 
 
@@ -119,19 +120,27 @@ PEOPLE = "problem.mixture={weights:[0.4,0.6],means:[[162,60],[178,80]],stds:[[6,
 )
 def test_a_near_start_that_stays_put_is_not_learning(no_figures, settings, remedy):
     rule = {"metric": "relative_error", "threshold": 0.25}
-    given = ["experiment=committee", "problem.n=8,60,500", "trials=12", "backend=serial", *settings]
+    given = [
+        "experiment=committee",
+        "problem.n=8,60,500",
+        "trials=12",
+        "backend=serial",
+        *NEAR,
+        *settings,
+    ]
     (found,) = gmmsim.run(*given, success=rule, out="s", quiet=True).boundaries
     assert (found["status"], found["n_star"], found["low"]) == ("unreliable", None, None)
     assert remedy in found["cautions"][0]
 
 
-def test_the_papers_fixed_budget_keeps_its_answer(no_figures):
-    protocol = ("problem.mu1=1", "method.step=2", "method.iterations=10000", "trials=16")
+def test_the_papers_fixed_budget_keeps_its_answer_and_is_labelled(no_figures):
+    protocol = (*NEAR, "problem.mu1=1", "method.step=2", "method.iterations=10000", "trials=16")
     done = gmmsim.run(
         "study=mu", *protocol, "problem.n=1500,6000,24000", backend="serial", plots=[]
     )
     (found,) = done.boundaries
-    assert (found["status"], found["cautions"]) == ("found", [])
+    assert found["status"] == "within_budget"
+    assert "within 10,000 iterations" in found["cautions"][0]
     assert found["low"] < 7000 < found["high"]
 
 
