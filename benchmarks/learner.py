@@ -17,6 +17,11 @@ _CELLS: dict[str, Problem] = {
     "erf, μ₁=5, σ₁=0.3": Problem(n=9000, mu1=5, sigma1=0.3, activation="erf"),
     "tanh, K=2, both σ=10": Problem(n=6000, k=2, sigma1=10, sigma2=10, activation="tanh"),
     "d=8, K=4, κ=9": Problem(n=28_000, d=8, k=4, condition=9),
+    # These were chosen after the learner was settled.
+    "A fifth at μ₁=20, σ₁=15": Problem(n=7000, mu1=20, sigma1=15, weight1=0.2),
+    "tanh, 3% at σ₁=500": Problem(n=7000, sigma1=500, weight1=0.03, activation="tanh"),
+    "d=3, K=2, 70% at σ₁=60": Problem(n=2500, d=3, k=2, sigma1=60, weight1=0.7),
+    "d=12, means 2 and 12": Problem(n=30_000, d=12, mu1=12, mu2=2, teacher_norm=3),
 }
 
 

@@ -133,6 +133,7 @@ def memory(problem: Problem, method: Method) -> float:
     size, is_tensor = method.width(problem) * problem.d, uses_moments(method)
     components = max(len(problem.inputs().weights), method.components)
     copies = 3 if is_tensor and method.scores == "em" else 1.04
+    copies += method.init == "auto"  # far samples are pulled in, in a copy
     copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
     per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
     curved = budget_of(method) and solver_of(method).holds_hessians(method, size)

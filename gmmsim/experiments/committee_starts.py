@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from gmmsim.committee.risk import norms
+from gmmsim.committee.risk import Risk, norms
 from gmmsim.committee.starts import tensor
+from gmmsim.committee.starts.easing import eased
 from gmmsim.committee.starts.scores import SampleMoments
 from gmmsim.experiments.committee_evidence import Evidence
 from gmmsim.experiments.committee_settings import Method
@@ -49,27 +51,37 @@ def _random(evidence: Evidence, method: Method, streams: Streams) -> Array:
 
 
 def _small(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    return _made_small(_random(evidence, method, streams), evidence)
+    return _made_small(_random(evidence, method, streams), evidence.risk)
 
 
-def _made_small(draws: Array, evidence: Evidence) -> Array:
+def _made_small(draws: Array, risk: Risk) -> Array:
     """Each coordinate adds as much to the pre-activations, whatever its units."""
-    data = evidence.risk.data
+    data = risk.data
     x = next(data.pieces(4096))[1]
     sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * data.activation.steepness
     return draws * _SMALL_PREACTIVATION / sizes
 
 
 def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    """MOST_AUTO_STARTS candidates for each restart: small ones, and others of ordinary size.
+    """MOST_AUTO_STARTS candidates for each restart, of which the first two are eased in."""
+    risk = evidence.risk
+    shape = method.restarts, MOST_AUTO_STARTS, evidence.k, risk.d
+    candidates = []
+    for draws in streams.rng("starts").standard_normal(shape):
+        candidates += [
+            eased(risk, partial(_of_two_sizes, draws[:2])),
+            _of_two_sizes(draws[2:], risk),
+        ]
+    return np.concatenate(candidates)
 
-    Small starts mostly find the best minimum. But where a far component saturates the neurons,
-    they all take one path, and would agree on a poor minimum that the larger ones expose.
+
+def _of_two_sizes(draws: Array, risk: Risk) -> Array:
+    """Small starts mostly find the best minimum, but can all take one path to a poor one.
+
+    So every second one has pre-activations of about 1.
     """
-    risk, count = evidence.risk, method.restarts * MOST_AUTO_STARTS
-    starts = streams.rng("starts").standard_normal((count, evidence.k, risk.d))
-    starts[::2] = _made_small(starts[::2], evidence)
-    starts[1::2] *= risk.unit_norm(1) / np.sqrt(risk.d)
+    starts = _made_small(draws, risk)
+    starts[1::2] = draws[1::2] * risk.unit_norm(1) / np.sqrt(risk.d)
     return starts
 
 

@@ -54,8 +54,8 @@ def test_a_released_store_opens_with_its_theory_and_cautions(store):
     assert holds(rows(name), gmmsim.load(name).to_pylist())
     for released, today in zip(READ[store], gmmsim.boundary(name), strict=True):
         assert (today["status"], today["trials"]) == (released["status"], released["trials"])
-        assert today["n_star"] == pytest.approx(released["n_star"], rel=1e-3)
-        assert today["theory"] == pytest.approx(released["theory"], rel=1e-3)
+        for key in ("n_star", "theory"):
+            assert today[key] == (released[key] and pytest.approx(released[key], rel=1e-3))
         for caution in released["cautions"]:  # its remedy may have changed
             assert any(each.startswith(caution.split(". ")[0]) for each in today["cautions"])
 

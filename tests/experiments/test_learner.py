@@ -45,7 +45,9 @@ def test_the_teacher_reaches_no_start_and_no_solver(n, init, solver):
     assert first.relative_error != second.relative_error
 
 
-@pytest.mark.parametrize("problem", [Problem(n=5000, sigma1=25), Problem(n=6000, sigma1=100)])
+@pytest.mark.parametrize(
+    "problem", [Problem(n=5000, sigma1=25), Problem(n=6000, sigma1=100), Problem(n=14_000, mu1=100)]
+)
 def test_auto_recovers_about_as_often_as_a_start_near_the_teacher(problem):
     auto, near = (trials(problem, Method(init=init), 24) for init in ("auto", "near"))
     ours, oracles = (sum(each.relative_error <= 0.25 for each in own) for own in (auto, near))
@@ -102,7 +104,7 @@ def test_a_weak_teacher_is_not_helped_by_where_the_solver_gives_up(no_figures):
     ("settings", "cause"),
     [
         (["problem.mu1=1e4", "method.solver=gd", "method.init=tensor"], "ran out of iterations"),
-        (["problem.mu1=300", "method.init=random"], "above the teacher's loss"),
+        (["problem.sigma1=300", "method.init=random"], "above the teacher's loss"),
         (["method.solver=gd", "method.init=small", "method.step=1e300"], "unstable"),
     ],
 )
@@ -120,8 +122,8 @@ def test_a_limit_that_the_optimiser_sets_is_no_n_star_and_its_remedy_works(
 
 def test_a_surface_withholds_or_labels_the_same_limits(no_figures):
     grid = ("problem.k=1", "problem.d=2", "problem.n=log:10:2560:5", "trials=12")
-    descent = ("method.solver=gd", "method.init=small", "problem.mu1=0,1")
-    for setting, status in (("step=1e300", "unreliable"), ("iterations=100", "within_budget")):
+    descent = ("method.solver=gd", "method.init=small", "method.iterations=30", "problem.mu1=0,1")
+    for setting, status in (("step=1e300", "unreliable"), ("step=auto", "within_budget")):
         points = gmmsim.surface(run(*grid, *descent, f"method.{setting}", out=status))["points"]
         assert {point["status"] for point in points} == {status}
         assert any(
