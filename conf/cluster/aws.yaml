@@ -63,8 +63,9 @@ worker_setup_commands: []
 # `ray up` runs these again on a live cluster, so each first ends the node's earlier Ray.
 head_start_ray_commands:
   - ray stop
-  # Jobs inherit the variable, and so may write a bucket with the role that Ray gives the head.
-  - ulimit -n hard; GMMSIM_INSTANCE_ROLE=1 ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+  # Jobs inherit the variables, and so may write a bucket with the role that Ray gives the head.
+  # The region is the provider's, above.
+  - ulimit -n hard; AWS_REGION=us-west-2 GMMSIM_INSTANCE_ROLE=1 ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
   - ulimit -n hard; ray start --address=$RAY_HEAD_IP:6379

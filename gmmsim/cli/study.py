@@ -59,8 +59,8 @@ def _run_and_report(study: Study) -> int:
             done = run_checked(study)
     except KeyboardInterrupt:
         print(
-            f"\nInterrupted. Finished trials are stored in {study.out}. To resume, run the same "
-            f"command again:\n  {shlex.join(['gmmsim', *study.command])}",
+            "\nInterrupted. To resume, run the same command again:\n"
+            f"  {shlex.join(['gmmsim', *study.command])}",
             file=sys.stderr,
         )
         raise

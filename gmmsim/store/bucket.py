@@ -1,7 +1,6 @@
 """A store's files under a prefix of a bucket, on S3 or Google Cloud Storage."""
 
 import io
-import logging
 import os
 import posixpath
 import re
@@ -9,7 +8,8 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import lru_cache
+from datetime import timedelta
+from functools import lru_cache, partial
 from typing import Any, BinaryIO, TypeVar, cast
 
 from obstore import exceptions
@@ -17,17 +17,17 @@ from obstore.store import GCSStore, S3Store
 
 from gmmsim.errors import InputError
 from gmmsim.files.atomic import temporary_name
-from gmmsim.store import credentials
-from gmmsim.store.medium import Check
+from gmmsim.store.credentials import Aws, Google
+from gmmsim.store.medium import Check, Gone, is_passing
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# How long a failing request is tried again, and how long each try may take. The brisk pair adds up
-# to under 30 s. A writer is patient, since it holds rows that took time to compute.
-BRISK_SECONDS = (6.0, 20.0)
-PATIENT_SECONDS = (300.0, 120.0)
-_SECONDS_BETWEEN_TRIES = 1.0
+# An operation's deadline: no try begins after RETRY_SECONDS, and each has a limit of its own.
+# They are short because nothing interrupts the client. Outwaiting an outage is up to the caller.
+RETRY_SECONDS = 6.0
+_TRY_SECONDS = 20.0
+_LARGE_TRY_SECONDS = 120.0
+_LONGEST_PAUSE_SECONDS = 1.0
 _READ_BYTES = 1 << 20
 _LONGEST_READ_BYTES = 4 << 20
 _SINGLE_UPLOAD_BYTES = 24 << 20
@@ -38,14 +38,15 @@ class Refusal(OSError):
     """The server answered, and asking again will not change its answer."""
 
 
+class _OtherRegion(Refusal):
+    pass
+
+
 class Bucket:
     def __init__(self, url: str) -> None:
         self.location = url
-        self._settings = (
-            credentials.s3_settings() if url.startswith("s3:") else credentials.gs_settings()
-        )
-        self._seconds = BRISK_SECONDS
-        self._away_since: float | None = None
+        self._credentials = Aws() if url.startswith("s3:") else Google()
+        self._is_away = False
         # A running store has many small parts, and each is opened several times.
         self._small_file = lru_cache(256)(self._whole_file)
 
@@ -53,7 +54,7 @@ class Bucket:
         return f"{self.location}/{name}"
 
     def sizes(self, folder: str) -> dict[str, int]:
-        listing = self._ask(lambda client: client.list_with_delimiter(folder or None))
+        listing = self._ask("list", lambda client: client.list_with_delimiter(folder or None))
         return {each["path"]: each["size"] for each in listing["objects"] if each["path"] != folder}
 
     def get(self, name: str) -> bytes | None:
@@ -68,8 +69,9 @@ class Bucket:
             return io.BytesIO(fetch(name))
 
         def read(start: int, end: int) -> Any:
-            return self._ask(lambda client: client.get_range(name, start=start, end=end))
+            return self._ask("get", lambda client: client.get_range(name, start=start, end=end))
 
+        # The client's own reader drops its buffer at each seek, so at each column of a part.
         return io.BufferedReader(_RangeReader(read, size), _READ_BYTES)
 
     @contextmanager
@@ -81,29 +83,35 @@ class Bucket:
                 self._upload(name, file)
                 return
             staged = posixpath.join(posixpath.dirname(name), temporary_name())
-            self._upload(staged, file)
+            large = self._upload(staged, file)
         try:
             fence()
-            self._ask(lambda client: client.copy(staged, name))
+            self._ask("put", lambda client: client.copy(staged, name), large=large)
         finally:
             with suppress(OSError):  # the next writer removes it
                 self.delete([staged])
 
     def create(self, name: str, content: bytes) -> bool:
-        try:
-            self._ask(lambda client: client.put(name, content, mode="create"))
-        except FileExistsError:
-            return False
-        return True
+        def put(client: Any) -> bool:
+            try:
+                client.put(name, content, mode="create")
+            except (exceptions.AlreadyExistsError, exceptions.PreconditionError):
+                # The client says the same of a conflict with a request that then wrote nothing.
+                if self.get(name) is None:
+                    raise
+                return False
+            return True
+
+        return self._ask("put", put)
 
     def move(self, name: str, new_name: str) -> None:
-        self._ask(lambda client: client.copy(name, new_name))
+        self._ask("put", lambda client: client.copy(name, new_name), large=True)
         self.delete([name])
 
     def delete(self, names: Collection[str]) -> None:
         try:
             if names:
-                self._ask(lambda client: client.delete(list(names)))
+                self._ask("delete", lambda client: client.delete(list(names)))
         except FileNotFoundError:  # Google's way, which leaves the others undone
             for name in names if len(names) > 1 else ():
                 self.delete([name])
@@ -111,67 +119,49 @@ class Bucket:
     def native_lock(self) -> AbstractContextManager[bool]:
         return nullcontext(False)
 
-    @contextmanager
-    def patiently(self) -> Iterator[None]:
-        self._seconds = PATIENT_SECONDS
-        try:
-            yield
-        finally:
-            self._seconds = BRISK_SECONDS
-
     def _whole_file(self, name: str) -> bytes:
-        return bytes(self._ask(lambda client: client.get(name).bytes()))
+        return bytes(self._ask("get", lambda client: client.get(name).bytes()))
 
-    def _upload(self, name: str, file: BinaryIO) -> None:
+    def _upload(self, name: str, file: BinaryIO) -> bool:
+        """Whether the file is a large one."""
+        size = file.seek(0, os.SEEK_END)
+        large, in_pieces = size > _READ_BYTES, size > _SINGLE_UPLOAD_BYTES
+
         def put(client: Any) -> None:
-            in_pieces = file.seek(0, os.SEEK_END) > _SINGLE_UPLOAD_BYTES
             file.seek(0)
             client.put(name, file, use_multipart=in_pieces, chunk_size=8 << 20, max_concurrency=2)
 
-        self._ask(put)
+        self._ask("put", put, large=large)
+        return large
 
-    def _ask(self, request: Callable[[Any], T]) -> T:
-        """Make a request, again and again while the server is away.
+    def _ask(self, verb: str, request: Callable[[Any], T], *, large: bool = False) -> T:
+        """Make a request, which the client repeats while the server is away.
 
-        An outage has one clock for all requests, so once it has run out they each fail at once.
+        This loop is for what the client leaves: a conflict, a token service, another region.
         """
+        # Once a request has used up its time in vain, the next get one try, so that a run can end.
+        retry_seconds = 0.0 if self._is_away else RETRY_SECONDS
+        try_seconds = _LARGE_TRY_SECONDS if large else _TRY_SECONDS
+        deadline, moved = time.monotonic() + retry_seconds, False
         while True:
-            began = time.monotonic()
             try:
-                answer = self._ask_once(request)
-            except ConnectionError as error:
-                if self._away_since is None:
-                    self._away_since = began
-                    if self._seconds is PATIENT_SECONDS:
-                        log.warning(
-                            "%s: %s. Finished trials are kept in memory, for up to %.0f s.",
-                            *(self.location, error, self._seconds[0]),
-                        )
-                interrupted = isinstance(error.__context__, KeyboardInterrupt)
-                if interrupted or time.monotonic() - self._away_since > self._seconds[0]:
-                    raise
-                time.sleep(_SECONDS_BETWEEN_TRIES)
-            except OSError:
-                self._away_since = None
-                raise
-            else:
-                self._away_since = None
-                return answer
-
-    def _ask_once(self, request: Callable[[Any], T]) -> T:
-        try:
-            settings = self._settings()
-        except OSError as error:
-            if self._seconds is BRISK_SECONDS:
-                raise
-            failure: OSError = ConnectionError(str(error))  # what renews them may be away too
-        else:
-            client = _client(self.location, self._seconds[1], **settings)
-            try:
-                return request(client)
+                settings = self._credentials.settings()
+                answer = request(_client(self.location, retry_seconds, try_seconds, **settings))
             except (exceptions.BaseError, OSError) as error:
-                failure = _in_own_words(error)
-        raise failure  # out here, so that it carries no trace of the server's words
+                failure = _in_own_words(error, verb)
+            else:
+                self._is_away = False
+                return answer
+            if isinstance(failure, _OtherRegion) and not moved and (moved := self._find_region()):
+                continue
+            if not isinstance(failure, ConnectionError) or time.monotonic() >= deadline:
+                self._is_away = isinstance(failure, ConnectionError)
+                raise failure  # out here, so that it carries no trace of the server's words
+            time.sleep(_LONGEST_PAUSE_SECONDS)
+
+    def _find_region(self) -> bool:
+        bucket = self.location.split("/")[2]
+        return isinstance(self._credentials, Aws) and self._credentials.find_region(bucket)
 
 
 class _RangeReader(io.RawIOBase):
@@ -198,20 +188,29 @@ class _RangeReader(io.RawIOBase):
         return count
 
 
-@lru_cache(4)
-def _client(url: str, timeout: float, **settings: str) -> Any:
+@lru_cache(8)
+def _client(url: str, retry_seconds: float, try_seconds: float, **settings: str) -> Any:
     scheme, _, rest = url.partition("://")
     bucket, _, prefix = rest.partition("/")
     # Plain HTTP is used only if the user's own endpoint asks for it.
-    options = {"allow_http": True, "connect_timeout": "5s", "timeout": f"{timeout:.0f}s"}
-    kind: Any = S3Store if scheme == "s3" else GCSStore
+    options = {
+        "allow_http": True,
+        "connect_timeout": "5s",
+        "timeout": timedelta(seconds=try_seconds),
+    }
+    if "root_certificate" in settings:
+        options["root_certificate"] = settings.pop("root_certificate")
+    longest_pause = timedelta(seconds=_LONGEST_PAUSE_SECONDS)
+    retries = {
+        "max_retries": 1000,  # the time is what ends them
+        "retry_timeout": timedelta(seconds=retry_seconds),
+        "backoff": {"init_backoff": longest_pause / 10, "max_backoff": longest_pause},
+    }
+    # A bulk delete that is refused counts as a success in HTTP, and gets no kind of error.
+    kind: Any = partial(S3Store, disable_bulk_delete=True) if scheme == "s3" else GCSStore
     try:
         return kind(
-            bucket,
-            prefix=prefix or None,
-            client_options=options,
-            retry_config={"max_retries": 0},
-            **settings,
+            bucket, prefix=prefix or None, client_options=options, retry_config=retries, **settings
         )
     except (exceptions.BaseError, OSError, ValueError):
         raise InputError(
@@ -220,27 +219,38 @@ def _client(url: str, timeout: float, **settings: str) -> Any:
         ) from None
 
 
-def _in_own_words(error: Exception) -> OSError:
-    """A server's refusal quotes keys and tokens, so only its status and its code are passed on."""
+def _in_own_words(error: Exception, verb: str) -> OSError:
+    """A server's refusal quotes keys and tokens, so only its status and its code are passed on.
+
+    The client's kinds of error decide where it has them. It has none for a failed listing, or for
+    a status of 301 or 400.
+    """
+    if isinstance(error, ConnectionError | PermissionError | Refusal | Gone):
+        return error  # ours already
     text = str(error)
     code = found[1] if (found := re.search(r"<Code>(\w{1,60})</Code>", text)) else ""
     status = int(found[1]) if (found := re.search(r"status code: (\d{3})", text)) else 0
     said = f" ({code or status})" if code or status else ""
     if code == "NoSuchBucket":
-        return Refusal("there is no such bucket. Check its name, or create it first")
-    if isinstance(error, FileNotFoundError | exceptions.NotFoundError):
+        return Gone("there is no such bucket. Check its name, or create it first")
+    if isinstance(error, FileNotFoundError):
         return FileNotFoundError("a file has gone from the bucket")
     if isinstance(error, exceptions.AlreadyExistsError | exceptions.PreconditionError):
-        return FileExistsError()
+        return ConnectionError(f"the server reports a conflict with another request{said}")
     if "without LOCATION" in text or code in ("AuthorizationHeaderMalformed", "PermanentRedirect"):
-        return Refusal("the bucket is in another region. Set AWS_REGION to its own")
-    if status in (401, 403) or "Token" in code or "token request" in text:
-        return PermissionError(
-            f"the server refused the credentials{said}. They must be current, and allow listing "
-            "the bucket and getting, putting and deleting its objects"
+        return _OtherRegion("the bucket is in another region. Set AWS_REGION to its own")
+    if "InvalidCertificate" in text:
+        return Refusal(
+            "the server's certificate is not trusted. For a private authority's, set AWS_CA_BUNDLE"
         )
-    if status == 501 or (
-        400 <= status < 500 and status not in (408, 429) and "Timeout" not in code
-    ):
-        return Refusal(f"the server refused the request{said}")
-    return ConnectionError(f"the server does not answer{said}; check the network and the endpoint")
+    denied = isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError)
+    if denied or status in (401, 403) or "Token" in code:
+        return PermissionError(
+            f"the server refused the credentials{said} for a request to {verb}. They must be "
+            "current, and allow listing the bucket and getting, putting and deleting its objects"
+        )
+    if not status or is_passing(status) or code == "RequestTimeout":
+        return ConnectionError(
+            f"the server does not answer{said}; check the network and the endpoint"
+        )
+    return Refusal(f"the server refused a request to {verb}{said}")

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -79,9 +79,6 @@ class Disk:
                 if error.errno not in _NO_FLOCK:
                     raise
             yield lock.is_locked
-
-    def patiently(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def _with_folder(self, name: str) -> Path:
         # Not the store's own folder: a run whose store was deleted under it must stop.

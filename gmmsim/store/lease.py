@@ -21,6 +21,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 
 from gmmsim.errors import InputError
+from gmmsim.files.atomic import temporary_name
 from gmmsim.store.medium import Check, Medium
 
 log = logging.getLogger(__name__)
@@ -33,8 +34,7 @@ _FOLDER = ".lease"
 
 
 class LeaseLost(OSError):
-    def __init__(self) -> None:
-        super().__init__("another gmmsim run took the store over while this one was out of touch")
+    pass
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ def has_writer(medium: Medium) -> bool:
 
 @contextmanager
 def _leased(medium: Medium) -> Iterator[Check]:
+    # Fencing and merging both delete, so credentials that may not are refused before any write.
+    medium.delete([f"trials/{temporary_name()}"])
     number = _wait_for_vacancy(medium) + 1
     name = f"{_FOLDER}/{number}"
     claim = _Claim(uuid.uuid4().hex, socket.gethostname(), time.time(), LEASE_SECONDS)
@@ -82,8 +84,15 @@ def _leased(medium: Medium) -> Iterator[Check]:
 
     def fence() -> None:
         newest, found = _newest(medium)
-        if newest != number or found is None or found.holder != claim.holder:
-            raise LeaseLost
+        if newest < number:  # a successor's number is higher, and is made before ours is removed
+            raise LeaseLost(
+                "this run's lease has vanished, as when a server comes back empty or the store "
+                "is deleted"
+            )
+        if newest > number or found is None or found.holder != claim.holder:
+            raise LeaseLost(
+                "another gmmsim run took the store over while this one was out of touch"
+            )
 
     def renew(seconds: float) -> None:
         with suppress(OSError):  # the writes themselves report a lost lease or server

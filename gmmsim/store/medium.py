@@ -9,8 +9,20 @@ from gmmsim.store.location import Location
 Check = Callable[[], None]
 
 
+class Gone(OSError):
+    """The very place of the files does not exist, as when a bucket has been deleted."""
+
+
+def is_passing(status: int) -> bool:
+    """Whether an HTTP status tells of an outage, as opposed to an answer."""
+    return status in (408, 429) or (status >= 500 and status not in (501, 507))
+
+
 class Medium(Protocol):
-    """Files by names such as `runs/x.json`. A failure is an OSError that is fit to show."""
+    """Files by names such as `runs/x.json`.
+
+    A failure is an OSError that is fit to show, and a ConnectionError if it may pass by itself.
+    """
 
     @property
     def location(self) -> Location: ...
@@ -46,6 +58,3 @@ class Medium(Protocol):
 
         Raises BlockingIOError if another process holds it.
         """
-
-    def patiently(self) -> AbstractContextManager[None]:
-        """Inside this, a server that goes away is waited for."""

@@ -147,7 +147,7 @@ class WritableStore(Store):
         super().__init__(medium)
         self._fence = fence
         stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        self._run_name = f"runs/{stamp}-{time.time_ns() % 10**9:09d}-{uuid.uuid4().hex[:4]}.json"
+        self.run_name = f"runs/{stamp}-{time.time_ns() % 10**9:09d}-{uuid.uuid4().hex[:4]}.json"
 
     def append(self, table: pa.Table) -> None:
         self.commit([table])
@@ -174,7 +174,7 @@ class WritableStore(Store):
 
     def record_run(self, record: dict[str, Any]) -> None:
         """Write this invocation's record, or update it."""
-        self.put(self._run_name, _as_json(record))
+        self.put(self.run_name, _as_json(record))
 
     def compact(self) -> None:
         """Merge the small parts."""
@@ -247,8 +247,7 @@ def open_for_writing(out: Out, layout: Layout) -> Iterator[WritableStore]:
         with _refusing(store.medium), waiting.step(lambda: f"opening {store.location}"):
             store.adopt(layout)
             store.tidy()
-        with store.medium.patiently():
-            yield store
+        yield store
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """Running a study into its store, and keeping the record of the run."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from gmmsim import interrupts, version
 from gmmsim.engine import machine
@@ -16,6 +17,7 @@ from gmmsim.files import console
 from gmmsim.spec.labels import digest
 from gmmsim.store.layout import Layout
 from gmmsim.store.ledger import Ledger
+from gmmsim.store.spool import send_spooled
 from gmmsim.store.store import WritableStore, open_for_writing
 from gmmsim.study.curve_search import run_searches
 from gmmsim.study.fingerprint import code_fingerprint
@@ -41,12 +43,14 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
         # Before the store is opened for writing, which adds any columns that the new code has.
         check_same_results(study, code := code_fingerprint(study.experiment))
         store = stack.enter_context(open_for_writing(study.out, Layout.of(study.experiment)))
+        sent = _send_spooled(study, code, store)
         if study.retry_errors:
             store.forget_errors()
         ledger = Ledger(study.rule, store)
-        stack.enter_context(_recorded(study, code, store, progress))
+        committer = Committer(store)
+        stack.enter_context(_recorded(study, code, store, lambda: sent + committer.stored))
         backends = stack.enter_context(ExitStack())  # closed after the last commit
-        committer = stack.enter_context(Committer(store))
+        stack.enter_context(committer.running())
         stack.callback(progress.close)
         collector = Collector(
             study.experiment,
@@ -58,7 +62,15 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
         )
         run = _SEARCHES[study.search.strategy] if study.sweep.along else _run_grid
         crashed = run(study, collector)
-    return Tally(progress.done, crashed)
+    return Tally(sent + committer.stored, crashed)
+
+
+def _send_spooled(study: Study, code: str, store: WritableStore) -> int:
+    def vouch(spool: Path) -> None:
+        config = study.config | {"accept_code": None}  # what was accepted is the store's rows
+        check_same_results(replace(study, out=spool, config=config), code)
+
+    return send_spooled(store, code, vouch)
 
 
 def _run_grid(study: Study, collector: Collector) -> int:
@@ -70,7 +82,9 @@ def _run_grid(study: Study, collector: Collector) -> int:
 
 
 @contextmanager
-def _recorded(study: Study, code: str, store: WritableStore, progress: Progress) -> Iterator[None]:
+def _recorded(
+    study: Study, code: str, store: WritableStore, added: Callable[[], int]
+) -> Iterator[None]:
     """Keep this invocation's record. One with no `ended` is running, or was killed."""
     record = {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -95,6 +109,6 @@ def _recorded(study: Study, code: str, store: WritableStore, progress: Progress)
         ended = "interrupted"
         raise
     finally:
-        summary = {"ended": ended, "seconds": time.monotonic() - began, "new_trials": progress.done}
+        summary = {"ended": ended, "seconds": time.monotonic() - began, "new_trials": added()}
         with suppress(OSError):  # on a full disk, the error that stopped the run matters more
             store.record_run(record | summary)

@@ -3,16 +3,20 @@
 import os
 import shutil
 import uuid
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import boto3
 import pytest
+from store.servers import relayed, serving
 from support import TOY
 
 from benchmarks.s3_server import client_environment, s3_server, without_cloud_settings
 from gmmsim.config.plan import plan_study
+from gmmsim.engine import committer
+from gmmsim.store import bucket as bucket_module
 from gmmsim.study.running import run_study
 
 
@@ -81,7 +85,32 @@ def bucket(s3_port, use_port):
     def put(key, content):
         client.put_object(Bucket=name, Key=key, Body=content)
 
-    return SimpleNamespace(url=f"s3://{name}", port=s3_port, files=files, put=put)
+    def empty():
+        for key in files():
+            client.delete_object(Bucket=name, Key=key)
+
+    return SimpleNamespace(url=f"s3://{name}", port=s3_port, files=files, put=put, empty=empty)
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    """Tries come quickly after each other, for as long as ever."""
+    monkeypatch.setattr(bucket_module, "_LONGEST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(committer, "_SECONDS_BETWEEN_COMMITS", 0.05)
+
+
+@pytest.fixture
+def intercept(bucket, use_port, short_pauses):
+    """Puts `answer(request, relay)` in the way. `relay()` gives the real server's answer."""
+    with ExitStack() as servers:
+
+        def start(answer):
+            def answering(request):
+                return answer(request, lambda: relayed(request, bucket.port))
+
+            use_port(servers.enter_context(serving(answering)))
+
+        yield start
 
 
 @cache

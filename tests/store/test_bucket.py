@@ -1,58 +1,22 @@
 """Stores in a bucket, against an S3 server on loopback."""
 
-import http.client
 import json
 import os
 import sys
 import threading
 from collections import Counter
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
-from botocore.credentials import CredentialResolver
-from support import TOY, rows
+import yaml
+from store.servers import s3_error
+from support import ROOT, TOY, rows
 
 import gmmsim
 from benchmarks.s3_server import KEY_ID, SECRET
 from gmmsim.store import bucket as bucket_module
-from gmmsim.store.store import Store, has_store, open_for_writing
-
-
-@contextmanager
-def serving(answer):
-    """A server on loopback. `answer(request)` gives a status, headers and a body, or hangs up."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self):
-            self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-            if reply := answer(self):
-                status, headers, body = reply
-                self.send_response_only(status)
-                for name, value in (headers | {"content-length": len(body)}).items():
-                    self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(body)
-
-        do_GET = do_PUT = do_POST = do_DELETE = respond
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield server.server_port
-        finally:
-            server.shutdown()
-
-
-def relayed(request, port):
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    connection.request(request.command, request.path, request.body, dict(request.headers))
-    reply = connection.getresponse()
-    headers = {name.lower(): value for name, value in reply.getheaders()}
-    headers.pop("transfer-encoding", None)
-    return reply.status, headers, reply.read()
+from gmmsim.store.store import Store, open_for_writing
 
 
 def test_every_command_takes_a_url_and_a_copied_bucket_is_a_store(cli, bucket, sweep, toy_store):
@@ -95,47 +59,84 @@ def test_a_large_part_goes_up_in_pieces_and_is_read_in_ranges(bucket, toy_store)
     assert gmmsim.load(bucket.url) == table
 
 
-def test_a_server_that_comes_and_goes_loses_and_doubles_no_row(
-    bucket, use_port, sweep, toy_store, monkeypatch
-):
+def test_a_server_that_comes_and_goes_loses_and_doubles_no_row(bucket, intercept, sweep, toy_store):
     """Each request that changes something is lost, then fails, and then loses its answer."""
-    monkeypatch.setattr(bucket_module, "_SECONDS_BETWEEN_TRIES", 0)
     tries = Counter()
 
-    def answer(request):
+    def answer(request, relay):
         tries[key := (request.command, request.path, request.body)] += 1
         if request.command == "GET" or tries[key] > 3:
-            return relayed(request, bucket.port)
+            return relay()
         if tries[key] == 3:
-            relayed(request, bucket.port)
+            relay()
         return (503, {}, b"") if tries[key] == 2 else None
 
-    with serving(answer) as port:
-        use_port(port)
-        assert sweep(bucket.url) == 60
-    use_port(bucket.port)
+    intercept(answer)
+    assert sweep(bucket.url) == 60
     assert sum(part.footer.rows for part in Store(bucket.url).live_parts()) == 60
     assert gmmsim.boundary(bucket.url) == gmmsim.boundary(toy_store)
 
 
-def test_a_writer_outwaits_an_outage_at_which_a_reader_gives_up(
-    bucket, use_port, toy_store, monkeypatch
-):
-    monkeypatch.setattr(bucket_module, "_SECONDS_BETWEEN_TRIES", 0.05)
-    monkeypatch.setattr(bucket_module, "BRISK_SECONDS", (0.5, 20))
-    away = threading.Event()
-    with serving(lambda request: not away.is_set() and relayed(request, bucket.port)) as port:
-        use_port(port)
-        with open_for_writing(bucket.url, Store(toy_store).layout) as store:
-            away.set()
-            writing = threading.Thread(target=store.append, args=(gmmsim.load(toy_store),))
-            writing.start()
-            for _ in range(2):
-                with pytest.raises(gmmsim.InputError, match="the server does not answer"):
-                    gmmsim.load(bucket.url)
-            away.clear()
-            writing.join()
-        assert gmmsim.load(bucket.url) == gmmsim.load(toy_store)
+@pytest.mark.parametrize("fault", ["hangs up", "is silent", "is busy"])
+def test_an_operation_has_a_deadline(bucket, intercept, monkeypatch, fault):
+    monkeypatch.setattr(bucket_module, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(bucket_module, "_TRY_SECONDS", 0.2)
+    over = threading.Event()
+
+    def answer(_request, _relay):
+        if fault == "is silent":
+            over.wait()
+        return s3_error(503, "SlowDown") if fault == "is busy" else None
+
+    intercept(answer)
+    try:
+        with pytest.raises(gmmsim.InputError, match="the server does not answer"):
+            gmmsim.load(bucket.url)
+    finally:
+        over.set()
+
+
+def test_a_key_that_may_not_delete_is_refused_before_any_write(bucket, intercept, sweep):
+    refusal = s3_error(403, "AccessDenied")
+    intercept(lambda request, relay: refusal if request.command == "DELETE" else relay())
+    with pytest.raises(gmmsim.InputError, match=r"\(AccessDenied\) for a request to delete"):
+        sweep(bucket.url)
+    assert not bucket.files()
+
+
+def test_a_conflict_is_tried_again_and_not_taken_for_a_rival(bucket, intercept, sweep):
+    tries = Counter()
+
+    def answer(request, relay):
+        tries[key := (request.command, request.path)] += 1
+        if request.command == "PUT" and tries[key] <= 2:
+            return s3_error(409, "ConditionalRequestConflict")
+        return relay()
+
+    intercept(answer)
+    assert sweep(bucket.url, "trials=1") == len(gmmsim.load(bucket.url)) == 5
+
+
+def test_a_bucket_in_another_region_is_followed_there(bucket, intercept, sweep):
+    def answer(request, relay):
+        if "/eu-north-1/s3/" in request.headers["Authorization"]:
+            status, headers, body = relay()
+        else:
+            status, headers, body = 301, {}, b""
+        return status, headers | {"x-amz-bucket-region": "eu-north-1"}, body
+
+    intercept(answer)
+    assert sweep(bucket.url, "trials=1") == 5
+    intercept(lambda *_: (301, {}, b""))
+    with pytest.raises(gmmsim.InputError, match="Set AWS_REGION"):
+        gmmsim.load(bucket.url)
+
+
+def test_the_aws_launcher_gives_jobs_its_region():
+    launcher = yaml.safe_load((ROOT / "conf/cluster/aws.yaml").read_text())
+    assert (
+        f"AWS_REGION={launcher['provider']['region']} " in launcher["head_start_ray_commands"][-1]
+    )
 
 
 def test_a_missing_bucket_is_refused_before_any_trial(cli, bucket):
@@ -148,15 +149,11 @@ def test_a_missing_bucket_is_refused_before_any_trial(cli, bucket):
 
 
 @pytest.mark.parametrize("refused", ["GET", "PUT"])
-def test_a_refused_key_is_named_as_such_and_never_quoted(bucket, use_port, sweep, refused):
+def test_a_refused_key_is_named_as_such_and_never_quoted(bucket, intercept, sweep, refused):
     quoted = f"<Error><Code>AccessDenied</Code><AWSAccessKeyId>{KEY_ID}</AWSAccessKeyId></Error>"
-
-    def answer(request):
-        denied = request.command == refused
-        return (403, {}, quoted.encode()) if denied else relayed(request, bucket.port)
-
-    with serving(answer) as port, pytest.raises(gmmsim.InputError) as caught:
-        use_port(port)
+    refusal = 403, {}, quoted.encode()
+    intercept(lambda request, relay: refusal if request.command == refused else relay())
+    with pytest.raises(gmmsim.InputError) as caught:
         sweep(bucket.url)
     assert "refused the credentials (AccessDenied)" in str(caught.value)
     error = caught.value
@@ -166,28 +163,14 @@ def test_a_refused_key_is_named_as_such_and_never_quoted(bucket, use_port, sweep
     assert not bucket.files()
 
 
-def test_a_server_that_ignores_conditional_puts_is_refused(bucket, use_port, sweep):
-    def answer(request):
-        status, headers, body = relayed(request, bucket.port)
+def test_a_server_that_ignores_conditional_puts_is_refused(bucket, intercept, sweep):
+    def answer(_request, relay):
+        status, headers, body = relay()
         return (200, {"etag": '"0"'}, b"") if status == 412 else (status, headers, body)
 
-    with serving(answer) as port, pytest.raises(gmmsim.InputError, match="conditional puts"):
-        use_port(port)
+    intercept(answer)
+    with pytest.raises(gmmsim.InputError, match="conditional puts"):
         sweep(bucket.url)
-
-
-def test_keys_can_come_from_a_profile(bucket, use_port, sweep, monkeypatch):
-    Path(os.environ["AWS_CONFIG_FILE"]).write_text(
-        f"[profile lab]\naws_access_key_id={KEY_ID}\naws_secret_access_key={SECRET}\n"
-    )
-    monkeypatch.setenv("AWS_PROFILE", "lab")
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
-        monkeypatch.delenv(name)
-    assert sweep(bucket.url, "trials=1") == 5
-    use_port(bucket.port)
-    monkeypatch.setenv("AWS_PROFILE", "misspelt")
-    with pytest.raises(gmmsim.InputError, match="ProfileNotFound"):
-        gmmsim.load(bucket.url)
 
 
 @pytest.mark.parametrize(
@@ -206,18 +189,6 @@ def test_a_url_that_names_no_bucket_makes_no_folder(bucket, sweep, out, complain
         sweep(out)
     assert "hunter2" not in str(caught.value)
     assert not os.listdir()
-
-
-def test_the_instance_role_is_not_among_the_sources_of_keys(bucket, monkeypatch):
-    sources, load = [], CredentialResolver.load_credentials
-
-    def listing(resolver):
-        sources.extend(provider.METHOD for provider in resolver.providers)
-        return load(resolver)
-
-    monkeypatch.setattr(CredentialResolver, "load_credentials", listing)
-    assert not has_store(bucket.url)
-    assert "env" in sources and "iam-role" not in sources
 
 
 def test_a_missing_extra_is_named(cli, bucket, monkeypatch):

@@ -148,8 +148,8 @@ class RayBackend:
         self._last_poll = now
         if now - max(self._cluster.heard, self._awake_since) > _SILENT_HEAD_SECONDS:
             raise RunError(
-                f"the Ray head has not answered for {_SILENT_HEAD_SECONDS} s. Finished trials are "
-                "stored; when the cluster is back, run the same command to go on."
+                f"the Ray head has not answered for {_SILENT_HEAD_SECONDS} s. "
+                "When the cluster is back, run the same command to go on."
             )
 
     def _send(self, ticket: int) -> None:
