@@ -41,7 +41,9 @@ class Committer:
         self._store_is_gone = False
         self._finishing, self._abandoned = threading.Event(), threading.Event()
         # A daemon, so that a second interrupt need not wait for a server.
-        self._writer = threading.Thread(target=self._keep_committing, daemon=True)
+        self._writer = threading.Thread(
+            target=self._keep_committing, name="gmmsim-commit", daemon=True
+        )
 
     def add(self, rows: pa.Table) -> None:
         with self._lock:

@@ -139,9 +139,11 @@ class Bucket:
 
         This loop is for what the client leaves: a conflict, a token service, another region.
         """
-        # Once a request has used up its time in vain, the next get one try, so that a run can end.
-        retry_seconds = 0.0 if self._is_away else RETRY_SECONDS
-        try_seconds = _LARGE_TRY_SECONDS if large else _TRY_SECONDS
+        retry_seconds, try_seconds = RETRY_SECONDS, _TRY_SECONDS
+        if self._is_away:  # one short try until an answer comes, so that a run can end soon
+            retry_seconds, try_seconds = 0.0, _TRY_SECONDS / 4
+        if large:
+            try_seconds = _LARGE_TRY_SECONDS
         deadline, moved = time.monotonic() + retry_seconds, False
         while True:
             try:
