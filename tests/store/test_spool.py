@@ -32,6 +32,11 @@ def spooled():
     return sum(map(stored, spools()))
 
 
+def timed(out):
+    """Its trials with their running times, which no second computing would repeat."""
+    return {(row["trial_id"], row["seconds"]) for row in gmmsim.load(out).to_pylist()}
+
+
 def counts(said):
     """How many trials a message calls finished, stored, kept and lost."""
     patterns = (r"finished (\d+)", r"(\d+) are stored", r"(\d+) are kept", r"(\d+) could not be")
@@ -98,19 +103,14 @@ def test_an_outage_ends_with_true_counts_and_the_next_run_sends_the_rest(
         sweep(bucket.url, *SLOWLY)
     use_port(bucket.port)
     done, safe, kept, lost = counts(str(caught.value))
-    in_bucket, in_spool = (
-        {(row["n"], row["trial"]) for row in gmmsim.load(each).to_pylist()}
-        for each in (bucket.url, *spools())
-    )
+    in_bucket, in_spool = timed(bucket.url), timed(*spools())
     assert (safe, kept, lost) == (len(in_bucket), len(in_spool - in_bucket), 0)
     assert done == safe + kept and safe and kept
 
     shutil.rmtree("marks")
-    Path("marks").mkdir()
     bucket.put(".lease/9", b'{"holder": "", "host": "", "renewed": 0, "seconds": 0}')  # it lapses
     assert sweep(bucket.url, *SLOWLY) == 60 - safe
-    ran = {tuple(map(int, name.split("-")[2:])) for name in os.listdir("marks")}
-    assert len(ran) == 60 - done and not ran & in_spool
+    assert in_spool < timed(bucket.url)
     assert sum(part.footer.rows for part in Store(bucket.url).live_parts()) == 60
     assert not spools()
 
