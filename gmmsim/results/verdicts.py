@@ -74,7 +74,16 @@ class Verdict:
         cautions += [*self._remedies(found), *self._about_missing_trials(found)]
         if blame:
             return replace(found, status="within_budget"), (explained(blame), *cautions)
-        return found, tuple(cautions)
+        return found, (*cautions, *self._about_lesser_blames(found))
+
+    def _about_lesser_blames(self, found: Boundary) -> Iterator[str]:
+        blames = sum((point.blames for point in self.points), Counter[Blame]())
+        if self.along_method or found.status != "found" or not blames:
+            return
+        fair = self._refit(lambda p: (p.trials - p.blames.total(), p.successes))
+        if fair.status == "found" and _differs(found, fair):
+            reason = blames.most_common(1)[0][0].reason
+            yield f"Some failures are the optimiser's, enough to move the result: {reason}"
 
     def _blame(self, found: Boundary) -> Blame | None:
         if self.along_method or len(self.counts) == 1:

@@ -104,7 +104,10 @@ def test_a_weak_teacher_is_not_helped_by_where_the_solver_gives_up(no_figures):
     ("settings", "cause"),
     [
         (["problem.mu1=1e4", "method.solver=gd", "method.init=tensor"], "ran out of iterations"),
-        (["problem.sigma1=300", "method.init=random"], "above the teacher's loss"),
+        (
+            ["problem.sigma1=300", "method.init=random", "problem.k=3", "problem.d=5"],
+            "above the teacher's loss",
+        ),
         (["method.solver=gd", "method.init=small", "method.step=1e300"], "unstable"),
     ],
 )
@@ -118,6 +121,12 @@ def test_a_limit_that_the_optimiser_sets_is_no_n_star_and_its_remedy_works(
     assert cause in caution
     remedy = re.findall(r"method\.\w+=\w+", caution)
     assert run(*study, *remedy, out="mended").boundaries[0]["status"] == "found"
+
+
+def test_fewer_poor_minima_are_named_if_they_move_n_star(no_figures):
+    study = ("problem.mu1=300", "problem.n=5000,10000,20000,40000", "trials=24")
+    (found,) = run(*study, "method.init=random").boundaries
+    assert any("above the teacher's loss" in caution for caution in found["cautions"])
 
 
 def test_a_surface_withholds_or_labels_the_same_limits(no_figures):
