@@ -123,12 +123,6 @@ def test_a_limit_that_the_optimiser_sets_is_no_n_star_and_its_remedy_works(
     assert run(*study, *remedy, out="mended").boundaries[0]["status"] == "found"
 
 
-def test_fewer_poor_minima_are_named_if_they_move_n_star(no_figures):
-    study = ("problem.mu1=300", "problem.n=5000,10000,20000,40000", "trials=24")
-    (found,) = run(*study, "method.init=random").boundaries
-    assert any("above the teacher's loss" in caution for caution in found["cautions"])
-
-
 def test_a_surface_withholds_or_labels_the_same_limits(no_figures):
     grid = ("problem.k=1", "problem.d=2", "problem.n=log:10:2560:5", "trials=12")
     descent = ("method.solver=gd", "method.init=small", "method.iterations=30", "problem.mu1=0,1")

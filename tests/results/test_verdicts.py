@@ -14,6 +14,7 @@ import gmmsim
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.reports import success_figures
 from gmmsim.reports.frame import Drawing
+from gmmsim.spec.experiment import Blame
 from gmmsim.study.reading import read_results
 
 TOY_EXPERIMENT = load_experiment(str(ROOT / "tests/fixtures/toy/toy.py"))
@@ -102,6 +103,20 @@ def test_an_experiment_can_doubt_its_successes(no_figures, every, status, cautio
     ] * bool(caution)
     assert gmmsim.boundary(done) == done.boundaries
     assert "out of reach" in gmmsim.boundary("s")[0]["cautions"][-1]
+
+
+@pytest.mark.parametrize(
+    ("every", "status", "caution"),
+    [(1, "unreliable", "sets this limit"), (3, "found", "enough to move"), (200, "found", None)],
+)
+def test_failures_are_examined_as_closely(no_figures, every, status, caution):
+    def blame(problem, method, metrics, metric):
+        return Blame("it dozed.") if metrics.count % every == 0 else None
+
+    (found,) = run(toy_with(blame=blame), trials=200).boundaries
+    assert (found["status"], found["n_star"] is None) == (status, status == "unreliable")
+    named = [caution in each and "it dozed." in each for each in found["cautions"]]
+    assert named == [True] * bool(caution)
 
 
 NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")
