@@ -35,6 +35,7 @@ from .moments.estimate import TwoGaussians as TwoGaussians
 from .moments.estimators import two_gaussians as two_gaussians
 from .moments.summary import Moments as Moments
 from .reports.page import Report as Report
+from .spec.data_file import DataFile as DataFile
 from .spec.experiment import Experiment as Experiment
 from .spec.experiment import Streams as Streams
 from .spec.settings import setting as setting

@@ -10,11 +10,12 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from gmmsim import waiting
+from gmmsim.api.outputs import checked_output
 from gmmsim.api.rows import Rows, flat_rows
 from gmmsim.api.stores import boundary, compare, rates, scaling
 from gmmsim.api.surfaces import surface, surface_laws
 from gmmsim.errors import InputError, check_choice
-from gmmsim.files.output import checked_output, text_file
+from gmmsim.files.output import text_file
 from gmmsim.reports.text_table import write_csv
 from gmmsim.results.snapshot import BOUNDARY_KEYS
 from gmmsim.spec.settings import Value

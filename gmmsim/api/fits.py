@@ -6,8 +6,8 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from gmmsim.api.outputs import checked_output
 from gmmsim.errors import InputError
-from gmmsim.files.output import checked_output
 from gmmsim.fitting.fit import fit_sample
 from gmmsim.fitting.result import Fit
 from gmmsim.fitting.source import Reading, read

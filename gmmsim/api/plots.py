@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from gmmsim.api.outputs import checked_output
 from gmmsim.api.reading import checked_labels
 from gmmsim.errors import InputError, RunError, check_choice
-from gmmsim.files.output import checked_output, output_file
+from gmmsim.files.output import output_file
 from gmmsim.reports.figures import draw, why_empty
 from gmmsim.reports.frame import Axes, Drawing, Figure, Limits
 from gmmsim.reports.latex import check_maths
@@ -160,7 +161,7 @@ def _checked(results: Results, asked: Plot) -> Plot:
     for declared in results.parts[0].config.get("plots", []) if asked.kind == "trace" else ():
         if declared["kind"] == "trace":
             asked = replace(asked, x=asked.x or declared["x"], y=asked.y or declared["y"])
-    shapes = [name for part in results.parts if part.experiment for name in part.experiment.shapes]
+    shapes = [name for part in results.parts for name in part.opinions.shapes]
     check_names(asked, results.layout, shapes, "--")
     for part in results.parts:
         if missing := [name for name in asked.metrics if name not in part.layout.by_name]:

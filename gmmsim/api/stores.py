@@ -1,6 +1,7 @@
 """Reading a store."""
 
 import logging
+import os
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -45,14 +46,18 @@ def boundary(
     along: str | None = None,
     where: Where | None = None,
     labels: Mapping[str, str] | None = None,
+    trust: bool = False,
+    config_dir: str | os.PathLike[str] | None = None,
 ) -> Rows:
     """Each curve's boundary. What is left out of the rule and the axis is the last run's.
 
     `where` selects trials, as in "mu1=0,1" or {"d": [5, 10]}. `labels` rename settings, metrics
-    and text values in the tables for a paper.
+    and text values in the tables for a paper. Code that you have not run here is run only from
+    your own `config_dir`, or with `trust`.
     """
     rule = {"metric": metric, "threshold": threshold, "direction": direction, "equals": equals}
-    results = read_labelled(out, along=along, level=level, where=where, labels=labels, **rule)
+    reading = {"along": along, "where": where, "trust": trust, "config_dir": config_dir}
+    results = read_labelled(out, level=level, labels=labels, **reading, **rule)
     return tabled(results.boundaries(), results, tables.boundary_table)
 
 

@@ -89,13 +89,19 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
     from gmmsim.reports.page import leads_with_rates, write_report
 
     results = read_results(study.out, study.experiment)
-    report = write_report(results, after_run=True)
-    if searched_as_surface(results):
-        rows = boundaries = points_of(results, all_points(results))
-    else:
-        rows = boundaries = tabled(results.boundaries(), results, tables.boundary_table)
-        if leads_with_rates(results):
-            rows = rates_of(results)
+    try:
+        report = write_report(results, after_run=True)
+        if searched_as_surface(results):
+            rows = boundaries = points_of(results, all_points(results))
+        else:
+            rows = boundaries = tabled(results.boundaries(), results, tables.boundary_table)
+            if leads_with_rates(results):
+                rows = rates_of(results)
+    finally:  # last, since the figures and tables are what ask theory
+        try:
+            results.keep_notes()
+        except OSError as error:
+            log.warning("theory and doubts could not be kept in %s: %s", study.out, error)
     return Run(
         study.out,
         boundaries,

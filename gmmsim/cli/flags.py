@@ -130,6 +130,12 @@ def _rule(parser: Parser) -> None:
     add("--level", type=float, help="the success rate at n* (default: the last run's, or 0.5)")
 
 
+def _code(parser: Parser) -> None:
+    add = parser.add_argument_group("code that you have not run here").add_argument
+    add("--trust", action="store_true", help="run the code that the store holds or names")
+    add("--config-dir", "-cd", type=Path, metavar="DIR", help="where your own copy of it is")
+
+
 def _export(parser: Parser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
@@ -211,7 +217,7 @@ _of = _flag(
     "--of", metavar="METRIC", help="use this metric in place of n*; compare also takes success"
 )
 _reference = _flag("--reference", metavar="VALUE", help="the value that others are set against")
-_reading = (_store, _where, _along, _rule)
+_reading = (_store, _where, _along, _rule, _code)
 
 OF_COMMANDS: dict[str, tuple[Flags, ...]] = {
     "studies": (
@@ -228,6 +234,7 @@ OF_COMMANDS: dict[str, tuple[Flags, ...]] = {
         _flag("--at", action="append", metavar="POINT", help="such as mu1=2,d=10; may be repeated"),
         _where,
         _rule,
+        _code,
         _json,
     ),
     "scaling": (
@@ -244,10 +251,10 @@ OF_COMMANDS: dict[str, tuple[Flags, ...]] = {
         _reference,
         _json,
     ),
-    "plot": (_stores, _where, _plot, _label, _along, _rule),
+    "plot": (_stores, _where, _plot, _label, _along, _rule, _code),
     "report": (*_reading, _label),
     "export": (*_reading, _export, _of, _reference, _label),
-    "replay": (_store, _flag("trial_id", metavar="TRIAL_ID"), _json),
+    "replay": (_store, _flag("trial_id", metavar="TRIAL_ID"), _code, _json),
     "repair": (_store,),
     "merge": (
         _stores,

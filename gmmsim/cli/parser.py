@@ -79,6 +79,8 @@ def reading_of(arguments: argparse.Namespace) -> dict[str, Any]:
         "where",
         "of",
         "reference",
+        "trust",
+        "config_dir",
     )
     labels = {"labels": dict(arguments.labels or ())} if "labels" in arguments else {}
     return {name: getattr(arguments, name) for name in names if name in arguments} | labels

@@ -51,7 +51,7 @@ def report(arguments: Namespace) -> int:
 
 
 def replay(arguments: Namespace) -> int:
-    found = gmmsim.replay(arguments.store, arguments.trial_id)
+    found = gmmsim.replay(arguments.store, arguments.trial_id, **reading_of(arguments))
     row, differing = found["row"], found["stored"]
     if arguments.json:
         print_json(found)

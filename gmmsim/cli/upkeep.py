@@ -9,7 +9,6 @@ import gmmsim
 from gmmsim.errors import InputError
 from gmmsim.reports.text_table import TextTable
 from gmmsim.spec.labels import shown
-from gmmsim.store.store import Store
 
 _VALUES_SHOWN = 8
 
@@ -68,5 +67,4 @@ def _some(values: list[Any]) -> str:
 
 
 def _point_to_report(out: str) -> None:
-    state = "is out of date" if "report.html" in Store(out).medium.sizes("") else "is not yet made"
-    print(f"Its report {state}: `gmmsim report {shlex.quote(str(out))}` writes it.")
+    print(f"`gmmsim report {shlex.quote(str(out))}` writes its report and figures anew.")

@@ -1,6 +1,7 @@
 """Checking a composed config, and turning it into a Study."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,8 +16,10 @@ from gmmsim.config.keys import SWEPT_SECTIONS
 from gmmsim.config.values import axis_values
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError, suggestion
+from gmmsim.experiments.code import Code
 from gmmsim.experiments.loader import load_experiment, locate, with_functions
 from gmmsim.mixture.mixture_file import canonical_text
+from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.settings import Setting, Value, build, names_a_function, setting, settings_of
 from gmmsim.store.layout import Layout
@@ -60,16 +63,19 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
     success = build(_Success, sections["success"], "success")
     layout = Layout.of(experiment)
     warn_of_unused_keys(parse_plots(config["plots"], layout, experiment.shapes))
-    sweep, functions = _named_by_file(
-        _sweep(plain, experiment, composed, search), experiment, composed
-    )
+    data_files: dict[str, DataFile] = {}
+    sweep = _sweep(plain, experiment, composed, search, data_files)
+    sweep, functions = _named_by_file(sweep, experiment, composed)
+    codes = {each: Code.named_by(each) for each in (source, *functions.values())}
     rule = checked_rule(layout, **asdict(success), level=search.level, prefix="success.")
     return Study(
         name=top.study,
-        experiment=with_functions(experiment, functions),
+        experiment=replace(with_functions(experiment, functions), data_files=data_files),
         sweep=sweep,
         functions=functions,
-        files=_mixture_files(plain, experiment, composed),
+        codes={each: code for each, code in codes.items() if code},
+        files=_mixture_files(plain, experiment, composed)
+        | {identity: file.places[0] for identity, file in data_files.items()},
         rule=replace(rule, fails_on=experiment.fails_on(rule.metric)),
         search=search,
         trials=top.trials,
@@ -97,9 +103,15 @@ def _experiment(given: Any, places: Sequence[Path]) -> tuple[Experiment, str]:
 
 
 def _sweep(
-    config: dict[str, Any], experiment: Experiment, composed: Composed, search: SearchSettings
+    config: dict[str, Any],
+    experiment: Experiment,
+    composed: Composed,
+    search: SearchSettings,
+    data_files: dict[str, DataFile],
 ) -> Sweep:
-    axes, links, searched = {}, [], []
+    """The files that settings name are added to `data_files`."""
+    axes: dict[str, list[Value]] = {}
+    links, searched = [], []
     for section in SWEPT_SECTIONS:
         for name, value in config[section].items():
             key = f"{section}.{name}"
@@ -110,6 +122,13 @@ def _sweep(
                 )
             if experiment.settings[name].kind in (int, float) and str(value) == "auto":
                 searched.append(name)
+            elif experiment.settings[name].is_file:
+                paths = axis_values(value, experiment.settings[name], key)
+                files = [
+                    None if path is None else _data_file(str(path), key, composed) for path in paths
+                ]
+                data_files |= {file.identity: file for file in files if file}
+                axes[name] = list(dict.fromkeys(file.identity if file else None for file in files))
             elif isinstance(value, str) and "${" in value:
                 links.append(name)
             else:
@@ -124,6 +143,17 @@ def _sweep(
     if experiment.complete is not None:
         _refuse_overridden(sweep, experiment, composed.typed)
     return sweep
+
+
+def _data_file(given: str, key: str, composed: Composed) -> DataFile:
+    paths = (place / os.path.expanduser(given) for place in composed.places)
+    try:
+        return DataFile.read(next(path for path in paths if path.is_file()))
+    except StopIteration:
+        places = " or ".join(map(str, composed.places))
+        raise InputError(f"{key}: there is no file {given} in {places}.") from None
+    except OSError as error:
+        raise InputError(f"{key}: {given} cannot be read: {error.strerror}.") from None
 
 
 def _named_by_file(

@@ -22,7 +22,8 @@ def stage(study: Study, directory: Path) -> list[str]:
     for index, (text, path) in enumerate(study.files.items()):
         copies[text] = f"job/files/{index}/{path.name}"  # under its name, which figures show
         (directory / copies[text]).parent.mkdir(parents=True)
-        (directory / copies[text]).write_text(text)
+        data = study.experiment.data_files.get(text)
+        (directory / copies[text]).write_bytes(data.content if data else text.encode())
     for name, values in study.sweep.axes.items():
         section = study.experiment.key(name).partition(".")[0]
         sent = [copies.get(each, each) if isinstance(each, str) else each for each in values]

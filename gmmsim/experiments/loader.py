@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import os
 import sys
 import types
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from gmmsim.errors import InputError, suggestion
 from gmmsim.spec.experiment import Experiment
 
 BUILT_IN = ("committee", "two_gaussians", "lower_bound", "mixture")
+_NEVER_APART = ("gmmsim", "__main__")
 
 
 def locate(source: str, directories: Sequence[Path], key: str = "experiment") -> str:
@@ -29,14 +31,15 @@ def locate(source: str, directories: Sequence[Path], key: str = "experiment") ->
     raise InputError(f"{key}: there is no file {target} in {places}.")
 
 
-def load_experiment(source: str) -> Experiment:
+def load_experiment(source: str, root: Path | None = None) -> Experiment:
+    """With a `root`, the source is relative to it, and is for use in this process alone."""
     if not source:
-        raise InputError("no experiment file is named; one made in Python leaves none on record.")
+        raise InputError("experiment needs a value.")
     target, name = split_source(source)
-    if target in BUILT_IN:
-        module = importlib.import_module(f"gmmsim.experiments.{target}")
+    if (own := target.removeprefix("gmmsim.experiments.")) in BUILT_IN:
+        module = importlib.import_module(f"gmmsim.experiments.{own}")
     else:
-        module = _load_user_module(target)
+        module = _load_user_module(target, root)
     found = {key: value for key, value in vars(module).items() if isinstance(value, Experiment)}
     if name and name not in found:
         raise InputError(f"{target} has no Experiment called {name}. {suggestion(name, found)}")
@@ -52,12 +55,13 @@ def with_functions(experiment: Experiment, sources: Mapping[str, str]) -> Experi
     """`sources` gives the full FILE.py:NAME of each value that names a user's function."""
     if not sources:
         return experiment
-    return replace(experiment, functions={k: _load_function(v) for k, v in sources.items()})
+    return replace(experiment, functions={k: load_function(v) for k, v in sources.items()})
 
 
-def _load_function(source: str) -> Callable[..., Any]:
+def load_function(source: str, root: Path | None = None) -> Callable[..., Any]:
     target, name = split_source(source)
-    found = {key: each for key, each in vars(_load_user_module(target)).items() if callable(each)}
+    module = _load_user_module(target, root)
+    found = {key: each for key, each in vars(module).items() if callable(each)}
     if name not in found:
         raise InputError(f"{target} has no function called {name}. {suggestion(name, found)}")
     return found[name]
@@ -68,9 +72,11 @@ def split_source(source: str) -> tuple[str, str]:
     return (target, name) if target and name.isidentifier() else (source, "")
 
 
-def _load_user_module(target: str) -> types.ModuleType:
+def _load_user_module(target: str, root: Path | None) -> types.ModuleType:
     """Import it, marked so that pickles carry its code to workers that do not have the file."""
     try:
+        if root is not None:
+            return _load_apart(target, root)
         if target.endswith(".py"):
             modules = _run_file(Path(target))
         else:
@@ -87,6 +93,39 @@ def _load_user_module(target: str) -> types.ModuleType:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     return modules[0]
+
+
+def _load_apart(target: str, root: Path) -> types.ModuleType:
+    """So that two stores' modules of one name are not mixed up, nor with those of a later run."""
+
+    def is_there(name: str) -> bool:
+        """Whether the root has a module or a package of that top-level name."""
+        return name not in _NEVER_APART and (
+            os.path.isfile(root / f"{name}.py") or os.path.isdir(root / name)
+        )
+
+    def take_out() -> dict[str, types.ModuleType]:
+        tops = {name.partition(".")[0] for name in sys.modules}
+        own = {top for top in tops if is_there(top) and not _is_installed(top)}
+        names = [name for name in sys.modules if name.partition(".")[0] in own]
+        return {name: sys.modules.pop(name) for name in names}
+
+    set_aside = take_out()
+    sys.path.insert(0, str(root))
+    try:
+        if target.endswith(".py"):
+            return _run_file(root / target)[0]
+        return importlib.import_module(target)
+    finally:
+        sys.path.remove(str(root))
+        take_out()
+        sys.modules.update(set_aside)
+
+
+def _is_installed(package: str) -> bool:
+    """A library must not be imported twice."""
+    steps = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
+    return package in sys.stdlib_module_names or bool({"site-packages", "dist-packages"} & {*steps})
 
 
 def _run_file(path: Path) -> list[types.ModuleType]:

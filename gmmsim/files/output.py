@@ -1,27 +1,13 @@
 """A file that the user has asked for by name."""
 
 import io
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from gmmsim.errors import InputError, RunError
+from gmmsim.errors import RunError
 from gmmsim.files.atomic import atomic_file
-
-
-def checked_output(flag: str, output: str | os.PathLike[str], suffixes: Sequence[str] = ()) -> Path:
-    """To be called before the work, so that a slip costs nothing."""
-    if "://" in os.fspath(output):
-        raise InputError(f"{flag} is a local file; write it, and then copy it to the bucket.")
-    path = Path(os.path.expanduser(output))
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise InputError(f"{flag} needs a file ending in {' or '.join(suffixes)}, got {path}.")
-    folder_serves = path.parent.is_dir() and os.access(path.parent, os.W_OK)
-    if path.is_dir() or not (os.access(path, os.W_OK) if path.exists() else folder_serves):
-        raise InputError(f"{flag} {path} cannot be written: it is no file in a writable folder.")
-    return path
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The wanted columns of an array, a data frame or a mapping of names to values."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -55,7 +56,7 @@ def _columns_of(data: Any) -> tuple[list[str], list[np.ndarray]]:
         labels = getattr(data, attribute, labels)
     labels = list(data) if isinstance(data, Mapping) else labels
     if labels is not None:
-        return [str(label) for label in labels], [np.asarray(data[label]) for label in labels]
+        return [str(label) for label in labels], [_as_array(data[label]) for label in labels]
     x: np.ndarray = np.ma.filled(np.ma.asarray(data, dtype=float), np.nan)
     if x.ndim not in (1, 2) or x.size == 0:
         raise ValueError(f"an array must have shape (n,) or (n, d), got {x.shape}.")
@@ -63,7 +64,20 @@ def _columns_of(data: Any) -> tuple[list[str], list[np.ndarray]]:
     return [""] * len(arrays), arrays
 
 
+def _as_array(column: Any) -> np.ndarray:
+    """Whole numbers with gaps are masked, where NumPy would make floats of them."""
+    values = np.asarray(column)
+    if values.dtype.kind == "f" and not isinstance(column, np.ndarray):
+        with suppress(pa.ArrowException, TypeError):
+            exact = pa.array(column)
+            if pa.types.is_integer(exact.type):
+                return np.ma.array(np.asarray(exact.fill_null(0)), mask=np.isnan(values))
+    return values
+
+
 def _as_arrow(values: np.ndarray) -> pa.ChunkedArray:
-    if values.dtype.kind in "biuf":
+    if values.dtype.kind in "iu":  # a float would round an id
+        return pa.chunked_array([pa.array(values)])
+    if values.dtype.kind in "bf":
         return pa.chunked_array([values.astype(float)])
     return pa.chunked_array([[str(each) for each in values]])

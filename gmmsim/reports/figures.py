@@ -1,5 +1,6 @@
 """Which figures a store gets, and writing them as PNG and PDF."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from gmmsim.reports.frame import Drawing
 from gmmsim.reports.style import house_style, rendered
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
+from gmmsim.store.own import Derived
 from gmmsim.study.plots import Plot
 
 _KINDS: dict[str, tuple[str, Callable[[Results, Drawing], Figure | None]]] = {
@@ -38,18 +40,18 @@ _DRAWING_ERRORS = (ValueError, ArithmeticError)
 
 
 class Drawn(NamedTuple):
-    """`name` is the files' stem, and a `wide` figure takes two columns.
+    """`stem` is the files' name less its ending, and a `wide` figure takes two columns.
 
     A figure with a `fault` has no files.
     """
 
     heading: str
-    name: str
+    stem: str
     wide: bool = False
     fault: str | None = None
 
     def file(self, kind: str = "png") -> str:
-        return f"figures/{self.name}.{kind}"
+        return f"{self.stem}.{kind}"
 
 
 def draw(results: Results, plot: Drawing) -> Figure | None:
@@ -97,15 +99,17 @@ def _with_standard_plots(declared: list[Plot], results: Results) -> list[Plot]:
     ]
 
 
-def write_figures(results: Results, declared: list[Plot]) -> Iterator[Drawn]:
+def write_figures(results: Results, declared: list[Plot], derived: Derived) -> Iterator[Drawn]:
     plots = _with_standard_plots(declared, results)
     names = set()
     for index, plot in enumerate(waiting.counted(plots, "drawing figures")):
         heading = _KINDS[plot.kind][0]
-        name = str(plot.y) if plot.metrics else plot.kind
+        # A stranger's store may have a column with any name, and this one becomes a file's.
+        name = re.sub(r"\W", "_", str(plot.y)) if plot.metrics else plot.kind
         name = f"{name}-{index + 1}" if name in names else name
         names.add(name)
-        drawn = Drawn(f"{heading}: {plot.y}" if plot.metrics else heading, name)
+        stem = derived.free_stem(f"figures/{name}", ".png", ".pdf")
+        drawn = Drawn(f"{heading}: {plot.y}" if plot.metrics else heading, stem)
         try:
             with house_style():
                 if (figure := draw(results, Drawing(**asdict(plot)))) is None:
@@ -116,6 +120,6 @@ def write_figures(results: Results, declared: list[Plot]) -> Iterator[Drawn]:
         except _DRAWING_ERRORS as error:  # the other figures and the tables stand
             yield drawn._replace(fault=f"the {name} figure cannot be drawn: {error}")
             continue
-        results.store.put(drawn.file("png"), png)
-        results.store.put(drawn.file("pdf"), pdf)
+        derived.write(drawn.file("png"), png)
+        derived.write(drawn.file("pdf"), pdf)
         yield drawn._replace(wide=bool(figure.get_figwidth() > 5))

@@ -21,6 +21,7 @@ from gmmsim.results.rates import rate_rows
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
 from gmmsim.store.location import Location
+from gmmsim.store.own import Derived
 from gmmsim.store.store import Store
 from gmmsim.study.plots import parse_plots
 
@@ -61,7 +62,8 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
     methods = methods_paragraph(results, compared=bool(compared))
 
     try:
-        drawn = list(write_figures(results, declared))
+        derived = Derived(store.medium)
+        drawn = list(write_figures(results, declared, derived))
         faults = [each.fault for each in drawn if each.fault]
         drawn = [each for each in drawn if not each.fault]
         html = _template().render(
@@ -85,11 +87,14 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
             runs=run_table(runs),
             last_run=runs[-1] if runs else None,
         )
-        page = store.put("report.html", html.encode(errors="replace"))
+        name = derived.free_stem("report", ".html") + ".html"
+        derived.write(name, html.encode(errors="replace"))
+        derived.remove_earlier()
     except OSError as error:
         raise RunError(
             f"cannot write the report into {store.location}: {error.strerror}."
         ) from None
+    page = store.medium.at(name)
     images = [type(page)(f"{store.location}/{each.file()}") for each in drawn]
     as_text = partial(surface_tables.as_text, results) if by_surface else TextTable.as_text
     return Report(page, images, as_text(summary, _MAX_SUMMARY_ROWS), faults, methods)

@@ -1,7 +1,8 @@
 """The rows of a fitted table, each with its likeliest component and the posteriors beside it."""
 
+import re
+from collections import UserString
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from gmmsim.fitting.columns import ChosenColumns
 from gmmsim.fitting.numbers import RawColumn
 from gmmsim.fitting.result import Fit
 from gmmsim.reports.text_table import write_csv
+
+_SIGNED = re.compile(r" *[+-]([.,]?\d[\d.,]*(e[+-]?\d+)?|inf|infinity|nan) *", re.IGNORECASE)
 
 
 def write_posteriors(table: ChosenColumns, missing: Sequence[str], fit: Fit, path: Path) -> None:
@@ -38,12 +41,8 @@ def write_posteriors(table: ChosenColumns, missing: Sequence[str], fit: Fit, pat
 
 
 def _cells(column: RawColumn) -> list[Any]:
-    """As written. A negative number goes as a number, or it would be guarded as a formula."""
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, str) and value.startswith("-"):
-            with suppress(ValueError):
-                return float(value)
-        return value
-
-    return [*map(cell, column.cells.to_pylist())]
+    """As written. A number with a sign goes as no `str`, or it would be guarded as a formula."""
+    return [
+        UserString(cell) if isinstance(cell, str) and _SIGNED.fullmatch(cell) else cell
+        for cell in column.cells.to_pylist()
+    ]

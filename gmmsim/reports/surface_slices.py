@@ -37,15 +37,12 @@ def slices(results: Results, plot: Drawing) -> Figure | None:
             draw_theory(axes, x, _theory(cut.surface, nodes), "--", "theory", colour, marker)
         if plot.log_y is not False:
             log_axis(axes, "y")
-        n_star, experiment = (
-            cut.surface.fitted.at_nodes.n_star[nodes],
-            cut.surface.results.experiment,
-        )
+        n_star, opinions = cut.surface.fitted.at_nodes.n_star[nodes], cut.surface.results.opinions
         if cut.ruler(cut.drawn[0]).scale == "log":
             log_axis(axes, "x")
-        if plot.shape and experiment is not None and plot.shape in experiment.shapes:
-            problems = (experiment.split(cut.surface.values_at(node))[0] for node in nodes)
-            shape = np.array(list(map(experiment.shapes[plot.shape], problems)), float)
+        if plot.shape and plot.shape in opinions.shapes:
+            places = map(cut.surface.values_at, nodes)
+            shape = np.array([opinions.shape(plot.shape, values) for values in places], float)
             draw_shape(axes, x, shape, n_star, plot.shape.replace("_", " "), colour)
         if plot.slope is not None and (x > 0).all():
             draw_slope(axes, x, n_star, plot.slope, colour)

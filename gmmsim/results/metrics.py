@@ -1,7 +1,7 @@
 """A metric's values at each point, for medians and traces, in memory that does not grow."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ import pyarrow as pa
 from gmmsim import waiting
 from gmmsim.analysis.rates import Array
 from gmmsim.results.points import Point
-from gmmsim.spec.experiment import Experiment
 from gmmsim.store.ledger import Numbers, rows_by_cell
 from gmmsim.store.rule import columns_scoring, scores_in
 from gmmsim.store.store import Store
@@ -34,9 +33,9 @@ class MetricValues:
     """In a store of over a million rows, each cell gives its first `most_in_a_cell` trials."""
 
     def __init__(
-        self, store: Store, points: Sequence[Point], experiment: Experiment | None
+        self, store: Store, points: Sequence[Point], fails_on: Callable[[str], tuple[str, ...]]
     ) -> None:
-        self._store, self._experiment = store, experiment
+        self._store, self._fails_on = store, fails_on
         self._cells = {name: (p, cell) for p in points for name, (_, cell) in p.cells.items()}
         self._scalars: dict[str, dict[Point, Measured]] = {}
         self.most_in_a_cell: int | None = None
@@ -51,7 +50,7 @@ class MetricValues:
     def by_trial(self, name: str, point: Point) -> Measured:
         if name not in self._scalars:
             pieces = defaultdict(list)
-            fails_on = self._experiment.fails_on(name) if self._experiment else ()
+            fails_on = self._fails_on(name)
             wanted = [*columns_scoring(name, fails_on), "seed"]
             for table, groups in self._firsts(wanted, self.most_in_a_cell):
                 valid, values = scores_in(table, name, fails_on)

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim import waiting
-from gmmsim.errors import InputError
-from gmmsim.spec.experiment import Blame, Experiment
+from gmmsim.results.opinions import Opinions
+from gmmsim.spec.experiment import Blame
 from gmmsim.spec.settings import Value
 from gmmsim.store import ledger
 from gmmsim.store.ledger import CellStates, Ledger, Numbers, rows_by_cell
@@ -20,7 +19,6 @@ from gmmsim.store.store import Store
 
 Values = Mapping[str, Value]
 
-_ROWS_AS_OBJECTS = 1024
 # More distinct texts than this are not kinds of outcome, and would grow with the store.
 _MOST_KINDS = 50
 
@@ -58,15 +56,14 @@ class Point:
 class Fold:
     """`points` are in no order, and `seconds` is the trials' running time in all."""
 
-    def __init__(self, store: Store, rule: Rule, experiment: Experiment | None) -> None:
+    def __init__(self, store: Store, rule: Rule, opinions: Opinions | None) -> None:
         layout = store.layout
         self.seconds = 0.0
         self._rule, self._settings, self._ledger = rule, layout.settings, Ledger(rule)
-        examines = experiment is not None and (experiment.doubt or experiment.blame)
-        self._experiment = experiment if examines else None
+        self._opinions = opinions if opinions is not None and opinions.examines else None
         self._by_values: dict[tuple[Value, ...], Point] = {}
         self._by_cell: dict[str, Point] = {}
-        self._metrics = [c.name for c in layout.columns if c.role == "metric" and self._experiment]
+        self._metrics = self._opinions.columns if self._opinions else []
         texts = [c.name for c in layout.columns if c.role == "metric" and c.type == "string"]
         self._outcome = next((name for name in (rule.metric, "outcome") if name in texts), None)
 
@@ -97,12 +94,16 @@ class Fold:
 
         if self._outcome:
             self._count_failures(table[self._outcome], groups, news == ledger.FAILED)
-        if self._experiment:
-            metrics = table.select(self._metrics)
+        if self._opinions:
+            metrics = table.select(["trial", *self._metrics])
             for cell_id, rows in groups.items():
                 point, states = self._by_cell[cell_id], news[rows]
-                self._ask_for_doubts(point, metrics.take(rows[states == ledger.SUCCEEDED]))
-                self._ask_for_blames(point, metrics.take(rows[states == ledger.FAILED]))
+                successes = metrics.take(rows[states == ledger.SUCCEEDED])
+                failures = metrics.take(rows[states == ledger.FAILED])
+                doubts = self._opinions.doubts(cell_id, point.values, successes)
+                for reason, count in doubts.items():
+                    _count(point.doubts, reason, count)
+                point.blames.update(self._opinions.blames(cell_id, point.values, failures))
 
     def _count_failures(
         self, outcomes: pa.ChunkedArray, groups: Mapping[str, Numbers], failed: Mask
@@ -113,38 +114,6 @@ class Fold:
             kinds, counts = np.unique(codes[rows[failed[rows]]], return_counts=True)
             for kind, count in zip(kinds.tolist(), counts.tolist(), strict=True):
                 _count(self._by_cell[cell_id].failures, names[kind], count)
-
-    def _ask_for_doubts(self, point: Point, successes: pa.Table) -> None:
-        experiment, rule = self._experiment, self._rule
-        if experiment is None or experiment.doubt is None:
-            return
-        try:
-            problem, method = experiment.split(point.values)
-            for metrics in _as_metrics(successes, experiment):
-                reason = experiment.doubt(problem, method, metrics, rule.metric, rule.threshold)
-                if reason:
-                    _count(point.doubts, str(reason), 1)
-        except Exception as error:
-            raise InputError(
-                f"the doubt function of the {experiment.name} experiment raised "
-                f"{type(error).__name__}: {error}. No trial is lost; mend it and run again."
-            ) from error
-
-    def _ask_for_blames(self, point: Point, failures: pa.Table) -> None:
-        experiment = self._experiment
-        if experiment is None or experiment.blame is None:
-            return
-        problem, method = experiment.split(point.values)
-        for metrics in _as_metrics(failures, experiment):
-            if blame := experiment.blame(problem, method, metrics, self._rule.metric):
-                point.blames[blame] += 1
-
-
-def _as_metrics(table: pa.Table, experiment: Experiment) -> Iterator[SimpleNamespace]:
-    never_stored = dict.fromkeys(experiment.metrics)  # metrics newer than the store
-    for batch in table.to_batches(_ROWS_AS_OBJECTS):
-        for row in batch.to_pylist():
-            yield SimpleNamespace(**never_stored | row)
 
 
 def _count(kinds: Counter[str], name: str, count: int) -> None:

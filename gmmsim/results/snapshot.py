@@ -13,6 +13,7 @@ from gmmsim.errors import InputError, suggestion
 from gmmsim.results.curves import Curve, counts_of, curve_id, grouped, sort_key
 from gmmsim.results.metrics import MetricValues
 from gmmsim.results.names import Names, keyed
+from gmmsim.results.opinions import Opinions
 from gmmsim.results.points import Fold, Point, Values
 from gmmsim.results.theory import predicted_crossing
 from gmmsim.results.verdicts import Searched, Verdict
@@ -33,16 +34,16 @@ BOUNDARY_KEYS = (
 # A prediction can take a second.
 _CURVES_WITH_THEORY = 200
 _DOUBTS_OUT_OF_REACH = (
-    "The experiment doubts some successes, but its code is out of reach, so all count here. Read "
-    "the store where it was run, or run its study again."
+    "The experiment can doubt a trial, but its code is out of reach, and the run did not judge "
+    "all of these. Give --trust or --config-dir, or run its study again."
 )
 
 
 class Results:
     """One snapshot of a store. What `along` and the rule leave out is the last run's.
 
-    Without the `experiment`, there is no theory and no success is doubted. `labels` replace those
-    of settings and metrics, and name values that are text.
+    Without the `experiment`, theory and doubts are those that the run left in the store, and
+    `why_not` says why. `labels` replace those of settings and metrics, and name text values.
     """
 
     def __init__(
@@ -50,17 +51,18 @@ class Results:
         store: Store,
         experiment: Experiment | None = None,
         *,
+        why_not: InputError | None = None,
         along: str | None = None,
         labels: Mapping[str, str] | None = None,
         **rule: Any,
     ) -> None:
-        self.store, self.experiment = store, experiment
+        self.store = store
         self.layout, self.runs = store.layout, store.runs()
         self._last_run = self.runs[-1] if self.runs else {}
         self.config: dict[str, Any] = self._last_run.get("config", {})
         self.rule = rule_of_run(self.layout, self.config, **rule)
-        if experiment is not None:
-            self.rule = replace(self.rule, fails_on=experiment.fails_on(self.rule.metric))
+        fails_on = experiment.fails_on if experiment else self._recorded_fails_on
+        self.rule = replace(self.rule, fails_on=fails_on(self.rule.metric))
 
         last_search = self._last_run.get("search") or {}
         self.along: str = (along or last_search.get("along") or "n").rpartition(".")[2]
@@ -68,15 +70,15 @@ class Results:
             hint = suggestion(self.along, self.layout.settings)
             raise InputError(f"--along {self.along} is not a setting of this store. {hint}")
 
-        fold = Fold(store, self.rule, experiment)
+        self.opinions = Opinions(store, self.rule, experiment, why_not)
+        fold = Fold(store, self.rule, self.opinions)
         self.names = Names(self.layout, self.runs, labels or {})
         for point in fold.points:
             point.values = self.names.given_to(point.values)
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
         self.points = sorted(fold.points, key=lambda p: [sort_key(p.values[n]) for n in order])
         self.seconds = fold.seconds
-        self.metrics = MetricValues(store, self.points, experiment)
-        self._shapes: dict[tuple[str, Curve], float | None] = {}
+        self.metrics = MetricValues(store, self.points, fails_on)
 
     @property
     def rows(self) -> int:
@@ -101,7 +103,7 @@ class Results:
     def cautions(self) -> tuple[str, ...]:
         """Those that hold for every result."""
         found = []
-        if self._last_run.get("doubts") and self.experiment is None:
+        if self.opinions.unjudged:
             found.append(_DOUBTS_OUT_OF_REACH)
         for name in self.store.filter.columns if isinstance(self.store, Selection) else ():
             if self.layout.by_name[name].role == "metric" or name == "seconds":
@@ -113,14 +115,11 @@ class Results:
 
     def cautions_at(self, points: Sequence[Point]) -> tuple[str, ...]:
         """Those that hold for every result of these points."""
-        retired: dict[str, Value] = {}
-        if self.experiment is not None:
-            for point in points:
-                retired |= self.experiment.retired_in(point.values)
+        retired = (each for p in points for each in self.opinions.phrases("retired", p.values))
         return self.cautions + tuple(
-            f"{name}={value} gave wrong answers in some problems, and is retired. Run the study "
+            f"{setting} gave wrong answers in some problems, and is retired. Run the study "
             "without it before relying on these trials."
-            for name, value in retired.items()
+            for setting in dict.fromkeys(retired)
         )
 
     @cached_property
@@ -133,16 +132,17 @@ class Results:
         return [*dict.fromkeys(self._said_by("assumes"))]
 
     def _said_by(self, hook: str) -> Iterator[str]:
-        if self.experiment is not None and (ask := getattr(self.experiment, hook)):
-            for _, points in self._groups:
-                yield from ask(*self.experiment.split(points[-1].values))
+        for _, points in self._groups:
+            yield from self.opinions.phrases(hook, points[-1].values)
+
+    def _recorded_fails_on(self, metric: str) -> tuple[str, ...]:
+        return tuple(self._last_run.get("fails_on", {}).get(metric, ()))
 
     @cached_property
     def unused(self) -> set[str]:
         """The settings with no effect on any of these trials."""
-        if self.experiment is None or not self.points:
-            return set()
-        return set.intersection(*(self.experiment.unused_in(p.values) for p in self.points))
+        each = [set(self.opinions.phrases("unused", point.values)) for point in self.points]
+        return set.intersection(*each) if each else set()
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -155,12 +155,11 @@ class Results:
 
     def shape(self, name: str, curve: Curve) -> float | None:
         """A bound on n* that the experiment knows only up to a constant."""
-        experiment, key = self.experiment, (name, curve)
-        if experiment is None or name not in experiment.shapes:
-            return None
-        if key not in self._shapes:
-            self._shapes[key] = experiment.shapes[name](experiment.split(curve.points[0].values)[0])
-        return self._shapes[key]
+        return self.opinions.shape(name, curve.points[0].values)
+
+    def keep_notes(self) -> None:
+        """Leave what the experiment has said in the store, for those who read without its code."""
+        self.opinions.keep(point.values for point in self.points)
 
     def axis_of(self, points: Sequence[Point]) -> Axis:
         """The range of a curve's points."""
@@ -238,13 +237,12 @@ class Results:
 
     @cached_property
     def _theory(self) -> dict[Curve, float | None]:
-        if self.experiment is None or self.experiment.predict is None:
-            return {}
         # A prediction is of a rising curve, and would mislead beside one that falls.
         curves = [curve for curve in self.curves if curve.boundary.status != "not_monotone"]
+        predict = self.opinions.predicted_n
         try:
             return {
-                curve: predicted_crossing(self.experiment, curve.points, self.along, self.rule)
+                curve: predicted_crossing(predict, [p.values for p in curve.points], self.along)
                 for curve in waiting.counted(curves[:_CURVES_WITH_THEORY], "asking theory")
             }
         except Exception as error:  # a user's function must not cost them the measured results

@@ -15,7 +15,6 @@ from gmmsim.results.blames import holding_back
 from gmmsim.results.points import Point, Values
 from gmmsim.results.sheets import Sheet, sheets_of
 from gmmsim.results.snapshot import Results
-from gmmsim.results.theory import predicted_n
 from gmmsim.spec.settings import number_in
 
 # A node is unreliable if this share of its successes is doubted, or if its n* moves by this
@@ -32,7 +31,6 @@ class Surface:
     def __init__(self, sheet: Sheet, points: list[list[Point]], results: Results) -> None:
         self.where, self.axes, self.nodes = sheet.where, sheet.axes, sheet.nodes
         self.points, self.results, self._level = points, results, results.rule.level
-        self._theory: dict[int, float | None] = {}
         self._left_out = {
             node: "crashed" if any(point.crashed for point in own) else "undetermined"
             for node, own in enumerate(points)
@@ -54,10 +52,7 @@ class Surface:
 
     def theory(self, node: int) -> float | None:
         """The n* that the experiment predicts."""
-        experiment, rule = self.results.experiment, self.results.rule
-        if node not in self._theory and experiment is not None:
-            self._theory[node] = predicted_n(experiment, self.values_at(node), rule)
-        return self._theory.get(node)
+        return self.results.opinions.predicted_n(self.values_at(node))
 
     def is_within_budget(self, node: int | None) -> bool:
         """Whether a chosen budget limits n* at this node; or between nodes, at any of them."""

@@ -1,13 +1,14 @@
 """What an experiment's theory says about a curve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from gmmsim.results.points import Point, Values
 from gmmsim.spec.experiment import Experiment
-from gmmsim.spec.settings import number_in
+from gmmsim.spec.settings import Value, number_in
 from gmmsim.store.rule import Rule
+
+Values = Mapping[str, Value]
 
 
 def predicted_n(experiment: Experiment, values: Values, rule: Rule) -> float | None:
@@ -17,23 +18,23 @@ def predicted_n(experiment: Experiment, values: Values, rule: Rule) -> float | N
 
 
 def predicted_crossing(
-    experiment: Experiment, points: Sequence[Point], along: str, rule: Rule
+    predict: Callable[[Values], float | None], points: Sequence[Values], along: str
 ) -> float | None:
     """Theory's n*; or along another setting, where that n* equals the curve's own n."""
     if along == "n":
-        return predicted_n(experiment, points[0].values, rule)
+        return predict(points[0])
 
     @cache
     def needed(index: int) -> float:
         """Theory's n* as a multiple of n."""
-        values = points[index].values
-        return (predicted_n(experiment, values, rule) or math.nan) / int(values["n"] or 1)
+        values = points[index]
+        return (predict(values) or math.nan) / int(values["n"] or 1)
 
     # Bisection among the values tried, since a prediction can take a second.
     low, high = 0, len(points) - 1
     while low < high and (needed(low) - 1) * (needed(high) - 1) <= 0:
         if high - low == 1:
-            first, last = (number_in(points[i].values[along]) or 0 for i in (low, high))
+            first, last = (number_in(points[i][along]) or 0 for i in (low, high))
             share = (1 - needed(low)) / (needed(high) - needed(low) or math.inf)
             return first + share * (last - first)
         middle = (low + high) // 2

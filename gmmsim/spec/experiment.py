@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gmmsim.errors import InputError
+from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.settings import (
     SCALAR_TYPES,
     Setting,
@@ -89,7 +90,7 @@ class Experiment:
     cost(problem, method): a trial's relative running time; n if absent.
     memory(problem, method): a trial's peak bytes.
     captions: settings that every figure must name.
-    functions: filled in by a study, with the users' functions that its settings name.
+    functions, data_files: filled in by a study, with those that its settings name.
     """
 
     name: str
@@ -113,6 +114,7 @@ class Experiment:
     memory: Callable[[Any, Any], float] | None = None
     captions: tuple[str, ...] = ()
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    data_files: Mapping[str, DataFile] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for role in ("Problem", "Method", "Metrics"):
@@ -178,10 +180,11 @@ class Experiment:
                 chosen[name] = values[name]
         return Cell(_digest([self.name, seed, chosen])[:CELL_ID_LENGTH], seed, values)
 
-    def split(self, values: Mapping[str, Value]) -> tuple[Any, Any]:
+    def split(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """The Problem and the Method of a cell or a stored row."""
         values = self.values_of(values)
         values |= {name: self._bound(values[name]) for name in self._open}
+        values = values | {n: self.data_file(str(values[n])) for n in self._files if values[n]}
         return (
             self.Problem(**{name: values[name] for name in self.problem_settings}),
             self.Method(**{name: values[name] for name in self.method_settings}),
@@ -195,7 +198,9 @@ class Experiment:
         return set(self.unused(*self.split(values))) if self.unused else set()
 
     def can_run(self, values: Mapping[str, Value]) -> bool:
-        """False if a setting is retired, or names a function that has not been loaded."""
+        """False if a setting is retired, or names a function or a file that has not been loaded."""
+        if any(values[name] not in self.data_files for name in self._files if values.get(name)):
+            return False
         named = (values.get(name) for name in self._open)
         is_loaded = all(each in self.functions for each in named if names_a_function(each))
         return is_loaded and not self.retired_in(values)
@@ -217,6 +222,13 @@ class Experiment:
     @cached_property
     def _open(self) -> list[str]:
         return [name for name, setting in self.settings.items() if setting.or_function]
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return [name for name, setting in self.settings.items() if setting.is_file]
+
+    def data_file(self, identity: str) -> DataFile:
+        return self.data_files.get(identity) or DataFile(identity, "unnamed")
 
     def _bound(self, value: Value) -> Value:
         if value not in self.functions:

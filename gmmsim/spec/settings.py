@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from gmmsim.errors import InputError, suggestion
+from gmmsim.spec.data_file import DataFile
 
 Value = bool | int | float | str | None
 T = TypeVar("T")
@@ -77,6 +78,7 @@ class Setting:
     before: Any = dataclasses.field(default_factory=lambda: MISSING)
     retired: tuple[str, ...] = ()
     fails_on: tuple[str, ...] = ()
+    is_file: bool = False
 
     def coerce(self, value: Any, key: str) -> Any:
         """The canonical form of a value. `key` is what the user called the setting."""
@@ -144,6 +146,10 @@ def settings_of(cls: type) -> dict[str, Setting]:
         for key in ("default", "before"):
             if kind is float and isinstance(details[key], int | float):
                 details[key] = to_float(details[key])
+        if kind is DataFile:
+            if {details["default"], details["before"]} - {MISSING, None}:
+                raise InputError(f"{field.name} is a DataFile, so name its file in the study.")
+            kind, details["is_file"] = str, True
         found[field.name] = Setting(field.name, kind, optional=optional, choices=choices, **details)
     return found
 

@@ -59,15 +59,17 @@ class Disk:
         return True
 
     def move(self, name: str, new_name: str) -> None:
-        self.at(name).replace(self._with_folder(new_name))
+        self._inside(name).replace(self._with_folder(new_name))
 
     def delete(self, names: Collection[str]) -> None:
         for name in names:
-            self.at(name).unlink(missing_ok=True)
+            self._inside(name).unlink(missing_ok=True)
 
     @contextmanager
     def native_lock(self) -> Iterator[bool]:
         self.location.mkdir(parents=True, exist_ok=True)
+        if self.at(".lock").is_symlink():
+            raise PermissionError(errno.EPERM, f"{self.at('.lock')} is a link; remove it")
         # A soft lock is a mere file, which would outlive a killed driver for ever.
         lock = filelock.FileLock(self.at(".lock"), timeout=0.3, fallback_to_soft=False)
         with ExitStack() as stack:
@@ -81,7 +83,15 @@ class Disk:
             yield lock.is_locked
 
     def _with_folder(self, name: str) -> Path:
+        path = self._inside(name)
         # Not the store's own folder: a run whose store was deleted under it must stop.
         for folder in reversed(Path(name).parents[:-1]):
             (self.location / folder).mkdir(exist_ok=True)
-        return self.at(name)
+        return path
+
+    def _inside(self, name: str) -> Path:
+        """A store may be a stranger's, so neither its names nor its links may lead out of it."""
+        path = self.at(name)
+        if not Path(os.path.realpath(path.parent)).is_relative_to(os.path.realpath(self.location)):
+            raise PermissionError(errno.EPERM, f"{path.parent} leads out of the store")
+        return path

@@ -1,4 +1,4 @@
-"""The Parquet parts of a store: writing one atomically, finding the live ones, reading them."""
+"""The Parquet parts of a store: writing one atomically, finding them, reading them."""
 
 import json
 import time
@@ -15,6 +15,7 @@ from gmmsim.errors import RunError
 from gmmsim.store.layout import Layout
 from gmmsim.store.medium import Check, Medium
 
+_EXPERIMENT = b"gmmsim.experiment"
 _REPLACES = b"gmmsim.replaces"
 # Of rows in memory. A row group is the most that a reader has to hold.
 GROUP_BYTES = 8 << 20
@@ -30,11 +31,14 @@ class DamagedPart(RunError):
 
 @dataclass(frozen=True)
 class Footer:
+    """Only parts of format 1 have `replaces`, and only later ones name their `experiment`."""
+
     columns: list[str]
     groups: int
     rows: int
     unpacked_bytes: int
     replaces: list[str]
+    experiment: str
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,10 @@ class Part:
             encoded = sum(metadata.row_group(group).total_byte_size for group in groups)
             # A constant column takes no room in the file, and some for every row in memory.
             unpacked = encoded + 10 * len(columns) * metadata.num_rows
-            replaced = json.loads((metadata.metadata or {}).get(_REPLACES, b"[]"))
-            replaces = [f"trials/{name}" for name in replaced]
-            return Footer(columns, len(groups), metadata.num_rows, unpacked, replaces)
+            extras = metadata.metadata or {}
+            replaces = [f"trials/{name}" for name in json.loads(extras.get(_REPLACES, b"[]"))]
+            experiment = extras.get(_EXPERIMENT, b"").decode()
+            return Footer(columns, len(groups), metadata.num_rows, unpacked, replaces, experiment)
 
     def read(
         self, layout: Layout, names: list[str], groups: Iterable[int] | None = None
@@ -91,13 +96,9 @@ def _is_medium_failure(error: Exception) -> bool:
 
 
 def write_part(
-    medium: Medium,
-    layout: Layout,
-    tables: Iterable[pa.Table],
-    replaces: Sequence[Part] = (),
-    fence: Check | None = None,
-) -> None:
-    """Commit a part. Its footer names those that it replaces, so a kill doubles no row."""
+    medium: Medium, layout: Layout, tables: Iterable[pa.Table], fence: Check | None = None
+) -> str:
+    """Commit a part, and give its name."""
     name = f"trials/part-{time.time_ns():016x}-{uuid.uuid4().hex[:8]}.parquet"
     with (
         medium.writing(name, fence) as file,
@@ -105,12 +106,16 @@ def write_part(
     ):
         for group in _row_groups(tables):
             out.write_table(group)
-        replaced = [part.name.removeprefix("trials/") for part in replaces]
-        out.add_key_value_metadata({_REPLACES: json.dumps(replaced)})
+        out.add_key_value_metadata({_EXPERIMENT: experiment_of(layout)})
+    return name
+
+
+def experiment_of(layout: Layout) -> str:
+    return f"version {layout.version} of {layout.experiment}"
 
 
 def list_parts(medium: Medium) -> list[Part]:
-    """Oldest first, with any that have been replaced."""
+    """Oldest first."""
     return [
         Part(medium, name, size)
         for name, size in sorted(medium.sizes("trials").items())

@@ -1,4 +1,8 @@
-"""A store of trials: open to any number of readers and to one writer."""
+"""A store of trials: open to any number of readers and to one writer.
+
+A part is removed only once its rows are safe in another, and a trial that is in two parts counts
+once. So no kill, and no part that is copied in or restored, can lose a trial or double one.
+"""
 
 import errno
 import json
@@ -7,7 +11,8 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,22 +22,24 @@ import pyarrow.compute as pc
 from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
 from gmmsim.files.atomic import TEMPORARY_NAME
+from gmmsim.store import format_1
 from gmmsim.store.copies import Copies, CopyFinder
 from gmmsim.store.disk import Disk
 from gmmsim.store.layout import Layout
 from gmmsim.store.lease import has_writer, sole_writer
 from gmmsim.store.location import Location, Out, location_of
 from gmmsim.store.medium import Check, Medium
-from gmmsim.store.parts import Part, list_parts, lots_of, write_part
+from gmmsim.store.own import ANNEX, MANIFEST, RUN_RECORD, is_reserved, stores_around
+from gmmsim.store.parts import Part, experiment_of, list_parts, lots_of, write_part
 
 T = TypeVar("T")
 Keep = Callable[[pa.Table], pa.Table]
 
-FORMAT = 1
-_MANIFEST = "store.json"
+FORMAT = 2
 # Parts smaller than this are merged, into parts of at most twice this.
 _SMALL_PART_BYTES = 8 << 20
 _READ_ATTEMPTS = 20
+_STAMP = "%Y%m%dT%H%M%S"
 _RELEASE_0_1_TEMPORARY = re.compile(r"(trials|runs)/\.[0-9a-f]{32}\.tmp")
 
 
@@ -42,10 +49,10 @@ class Store:
     def __init__(self, out: Out | Medium) -> None:
         self.medium = open_medium(out) if isinstance(out, str | os.PathLike) else out
         self.location: Location = self.medium.location
-        layout = _stored_layout(self.medium)
-        if layout is None:
+        stored = _read_manifest(self.medium)
+        if stored is None:
             raise _no_store(self.medium)
-        self.layout = layout
+        self._format, self.layout = stored
         self._known_parts: dict[Part, Part] = {}
         self._finder = CopyFinder()
 
@@ -77,11 +84,11 @@ class Store:
             yield from filter(len, copies.read(part, self.layout, self._names(columns)))
 
     def live_parts(self) -> list[Part]:
-        """The parts that no other has replaced."""
+        """The parts that count, oldest first."""
         parts = [self._known_parts.get(part, part) for part in list_parts(self.medium)]
         self._known_parts = {part: part for part in parts}
-        replaced = {name for part in parts for name in part.footer.replaces}
-        live = [part for part in parts if part.name not in replaced]
+        dropped = self._half_dropped(parts)
+        live = [part for part in parts if part not in dropped]
         for part in live:
             self._check_belongs(part)
         return live
@@ -91,7 +98,7 @@ class Store:
         records = []
         for name, content in retried(self.location, self.run_files).items():
             try:
-                records.append(json.loads(content))
+                records.append(_parsed_record(content))
             except ValueError as error:
                 raise InputError(
                     f"{self.medium.at(name)} is damaged ({error}). Removing it loses no trial."
@@ -99,13 +106,11 @@ class Store:
         return records
 
     def run_files(self) -> dict[str, bytes]:
-        names = sorted(
-            filter(re.compile(r"runs/[^.].*\.json").fullmatch, self.medium.sizes("runs"))
-        )
+        names = self._run_names()
         return {name: content for name in names if (content := self.get(name)) is not None}
 
     def put(self, name: str, content: bytes) -> Location:
-        """Write a derived file, such as report.html, and say where it is."""
+        """Write one of the store's own files, and say where it is."""
         with self.medium.writing(name) as file:
             file.write(content)
         return self.medium.at(name)
@@ -115,6 +120,14 @@ class Store:
 
     def is_being_written(self) -> bool:
         return has_writer(self.medium)
+
+    def _run_names(self) -> list[str]:
+        return sorted(filter(RUN_RECORD.fullmatch, self.medium.sizes("runs")))
+
+    def _half_dropped(self, parts: Sequence[Part]) -> list[Part]:
+        if self._format != 1 or not (last := max(self._run_names(), default="")):
+            return []
+        return format_1.half_dropped(parts, last, self.get(last) or b"")
 
     def _names(self, columns: list[str] | None) -> list[str]:
         return self.layout.schema.names if columns is None else list(dict.fromkeys(columns))
@@ -128,13 +141,18 @@ class Store:
         return copies
 
     def _check_belongs(self, part: Part) -> None:
-        """Its rows would be pooled across a setting that this store does not know."""
+        """Its rows would be pooled across a version or a setting that this store does not know."""
         columns, layout = part.footer.columns, self.layout
+        if part.footer.experiment not in ("", experiment_of(layout)):
+            raise InputError(
+                f"{part} holds trials of {part.footer.experiment}, and this store those of "
+                f"{experiment_of(layout)}. Take it out."
+            )
         unknown = [name for name in columns if name not in layout.by_name]
         needed = [name for name in layout.settings if not layout.by_name[name].default]
         if strange := unknown + [name for name in needed if name not in columns]:
             raise InputError(
-                f"{part} and {self.medium.at(_MANIFEST)} differ in the column {strange[0]}. If the "
+                f"{part} and {self.medium.at(MANIFEST)} differ in the column {strange[0]}. If the "
                 "part is from another store, take it out and use `gmmsim merge`. If the "
                 "experiment has just gained the column, run the study again."
             )
@@ -146,21 +164,30 @@ class WritableStore(Store):
     def __init__(self, medium: Medium, fence: Check | None) -> None:
         super().__init__(medium)
         self._fence = fence
-        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
-        self.run_name = f"runs/{stamp}-{time.time_ns() % 10**9:09d}-{uuid.uuid4().hex[:4]}.json"
+        self.run_name = ""  # until its record is written
+        if self._format < FORMAT:
+            medium.delete([part.name for part in self._half_dropped(list_parts(medium))])
+            self.put(MANIFEST, _manifest(self.layout))
+            self._format = FORMAT
 
     def append(self, table: pa.Table) -> None:
         self.commit([table])
 
-    def commit(self, tables: Iterable[pa.Table], replaces: Sequence[Part] = ()) -> None:
-        """Add these rows and remove those parts, as one step."""
+    def commit(self, tables: Iterable[pa.Table], replaces: Sequence[Part] = ()) -> str:
+        """Add a part with these rows, then remove those parts. Gives the new one's name."""
         try:
-            write_part(self.medium, self.layout, tables, replaces, self._fence)
+            name = write_part(self.medium, self.layout, tables, self._fence)
         except FileNotFoundError:
             if self._fence is not None:
                 self._fence()  # if a successor removed the temporary file, this says so
             raise
-        self.medium.delete([part.name for part in replaces])
+        self.remove([part.name for part in replaces])
+        return name
+
+    def remove(self, names: Sequence[str]) -> None:
+        if names and self._fence is not None:
+            self._fence()  # a successor may have kept these parts, and removed their copies
+        self.medium.delete(names)
 
     def rewrite(self, parts: Sequence[Part], keep: Keep = lambda table: table) -> None:
         """Replace these parts by one."""
@@ -172,13 +199,15 @@ class WritableStore(Store):
             file.write(content)
         return self.medium.at(name)
 
-    def record_run(self, record: dict[str, Any]) -> None:
-        """Write this invocation's record, or update it."""
+    def record_run(self, record: dict[str, Any], after: Iterable[str] = ()) -> None:
+        """Write this invocation's record, or update it. It sorts `after` records yet to come."""
+        if not self.run_name:
+            self.run_name = _next_run_name([*self._run_names(), *after])
         self.put(self.run_name, _as_json(record))
 
     def compact(self) -> None:
         """Merge the small parts."""
-        small = [part for part in self._remove_replaced() if part.size < _SMALL_PART_BYTES]
+        small = [part for part in self.live_parts() if part.size < _SMALL_PART_BYTES]
         for lot in waiting.counted(lots_of(small, 2 * _SMALL_PART_BYTES), "merging parts"):
             if len(lot) > 1:
                 self.rewrite(lot)
@@ -193,26 +222,20 @@ class WritableStore(Store):
     def adopt(self, layout: Layout) -> None:
         """Take on a layout that continues the store's. Readers fill in new columns until `tidy`."""
         if layout != self.layout:
-            self.put(_MANIFEST, _manifest(layout))
+            self.put(MANIFEST, _manifest(layout))
             self.layout = layout
 
     def tidy(self, *, despite_disputes: bool = False) -> None:
         """Make the parts right for other readers too: each trial once, and every column in each."""
-        parts, names = self._remove_replaced(), self._names(None)
+        parts, names = self.live_parts(), self._names(None)
         copies = self._finder.find(parts, self.layout) if despite_disputes else self._copies(parts)
         for part in parts:
             if copies.count_in(part) == part.footer.rows > 0:
-                self.medium.delete([part.name])
+                self.remove([part.name])
             elif copies.count_in(part) or part.footer.columns != names:
                 self.commit(copies.read(part, self.layout, names), [part])
         if not parts:
             self.commit([])  # DuckDB refuses an empty directory
-
-    def _remove_replaced(self) -> list[Part]:
-        """Finish what a kill left undone, and give the parts that remain."""
-        live = self.live_parts()
-        self.medium.delete([part.name for part in self._known_parts.keys() - set(live)])
-        return live
 
 
 def open_medium(out: Out) -> Medium:
@@ -260,7 +283,7 @@ def open_for_upkeep(out: Out, layout: Layout | None = None) -> Iterator[Writable
             fence = stack.enter_context(sole_writer(medium))
             _remove_temporary_files(medium)
             if layout is not None and not _check_writable(medium, layout):
-                with medium.writing(_MANIFEST, fence) as file:
+                with medium.writing(MANIFEST, fence) as file:
                     file.write(_manifest(layout))
             store = WritableStore(medium, fence)
         yield store
@@ -300,8 +323,11 @@ def _check_writable(medium: Medium, layout: Layout) -> bool:
         existing = next(each for each in (out.absolute(), *out.absolute().parents) if each.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             raise InputError(f"out={out} cannot be written: {existing} is no writable directory.")
+        for folder, name in stores_around(out):
+            if is_reserved(name):
+                raise InputError(f"out={out} is among the store {folder}'s own files.")
     parts = list_parts(medium)  # before the manifest, which a rival run writes before any part
-    stored = _stored_layout(medium)
+    _, stored = _read_manifest(medium) or (FORMAT, None)
     if stored is None and parts:
         raise InputError(f"out={out} has Parquet files but no store.json. Choose another out.")
     if stored is not None and (reason := layout.why_not_continuing(stored)):
@@ -314,7 +340,7 @@ def _remove_temporary_files(medium: Medium) -> None:
     medium.delete(
         [
             name
-            for folder in ("", "trials", "runs", "figures")
+            for folder in ("", "trials", "runs", "figures", ANNEX, f"{ANNEX}/code")
             for name in medium.sizes(folder)
             if TEMPORARY_NAME.fullmatch(name.rpartition("/")[2])
             or _RELEASE_0_1_TEMPORARY.fullmatch(name)
@@ -332,21 +358,22 @@ def _refusing(medium: Medium) -> Iterator[None]:
 
 def _manifest_content(medium: Medium) -> bytes | None:
     try:
-        return medium.get(_MANIFEST)
+        return medium.get(MANIFEST)
     except OSError as error:
-        raise InputError(f"{medium.at(_MANIFEST)} cannot be read: {_cause(error)}.") from None
+        raise InputError(f"{medium.at(MANIFEST)} cannot be read: {_cause(error)}.") from None
 
 
-def _stored_layout(medium: Medium) -> Layout | None:
+def _read_manifest(medium: Medium) -> tuple[int, Layout] | None:
+    """The format and the layout."""
     content = _manifest_content(medium)
     if content is None:
         return None
     try:
         manifest = json.loads(content)
         if manifest["format"] <= FORMAT:
-            return Layout.from_json(manifest)
+            return manifest["format"], Layout.from_json(manifest)
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{medium.at(_MANIFEST)} cannot be read: {error!r}.") from None
+        raise InputError(f"{medium.at(MANIFEST)} cannot be read: {error!r}.") from None
     raise InputError(
         f"{medium.location} has store format {manifest['format']}, and this gmmsim reads up to "
         f"format {FORMAT}. Upgrade gmmsim, or choose another out."
@@ -360,6 +387,26 @@ def _no_store(medium: Medium) -> InputError:
             "before it wrote store.json. Running the study again carries on."
         )
     return InputError(f"{medium.location} is not a gmmsim store: it has no store.json.")
+
+
+def _parsed_record(content: bytes) -> dict[str, Any]:
+    record = json.loads(content)
+    for key, kind in {"started": str, "command": list, "config": dict}.items():
+        if not isinstance(record, dict) or not isinstance(record.get(key), kind):
+            raise ValueError(f"it has no {key}")
+    return dict(record)
+
+
+def _next_run_name(earlier: Sequence[str]) -> str:
+    """The last record gives the rule, so a clock that ran ahead must not keep its own last."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    stamp = time.strftime(_STAMP, time.gmtime(seconds))
+    latest = max(earlier, default="").removeprefix("runs/")
+    if latest >= f"{stamp}-{nanoseconds:09d}":
+        with suppress(ValueError, OverflowError):  # no date, so nothing that gmmsim wrote
+            last = datetime.strptime(latest.partition("-")[0], _STAMP)
+            stamp = (last + timedelta(seconds=1)).strftime(_STAMP)
+    return f"runs/{stamp}-{nanoseconds:09d}-{uuid.uuid4().hex[:4]}.json"
 
 
 def _cause(error: OSError) -> str:

@@ -2,13 +2,15 @@
 
 import itertools
 import logging
+import shlex
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim import waiting
@@ -17,8 +19,12 @@ from gmmsim.spec.settings import Value
 from gmmsim.store.copies import CellNumbers, Copies, CopyFinder
 from gmmsim.store.layout import Layout
 from gmmsim.store.location import Location, Out, location_of
+from gmmsim.store.notes import Notes
+from gmmsim.store.own import Derived
 from gmmsim.store.parts import DamagedPart, Part, list_parts, lots_of
+from gmmsim.store.rule import Rule, checked_rule
 from gmmsim.store.selection import Selection, stored_values
+from gmmsim.store.sources import copy_sources
 from gmmsim.store.store import (
     Store,
     WritableStore,
@@ -34,7 +40,7 @@ log = logging.getLogger(__name__)
 
 Summary = dict[str, Any]
 
-# A change to this many bytes of parts is one commit, so that a kill leaves all of it or none.
+# At most this many bytes of parts are written as one.
 _COMMIT_BYTES = 1 << 30
 
 
@@ -47,7 +53,13 @@ def repair(out: Out) -> list[Location]:
                 for _ in part.read(store.layout, store.layout.schema.names):
                     pass
             except DamagedPart:
-                aside = part.name.replace("trials/", "damaged/", 1)
+                Derived(store.medium).remove_earlier()
+                aside, taken = (
+                    part.name.replace("trials/", "damaged/", 1),
+                    store.medium.sizes("damaged"),
+                )
+                while aside in taken:
+                    aside = aside.removesuffix(".parquet") + "-again.parquet"
                 store.medium.move(part.name, aside)
                 moved.append(store.medium.at(aside))
         store.tidy(despite_disputes=True)
@@ -60,6 +72,7 @@ def merge(outs: Sequence[Out], output: Out, where: Where | None = None) -> Summa
     existing = [Store(output)] if has_store(output) else []
     layout = _widest_layout(existing + sources)
     check_writable(output, layout)
+    _check_rules(existing, sources, location_of(output))
     finder, chosen = CopyFinder(), _filter_over(sources, layout, where or ())
 
     def search(stores: Sequence[Store]) -> tuple[list[list[Part]], Copies]:
@@ -77,6 +90,8 @@ def merge(outs: Sequence[Out], output: Out, where: Where | None = None) -> Summa
         offered = [part for parts in others for part in parts if part not in own]
         names = layout.schema.names
         new = [part for part in offered if copies.count_in(part) < part.footer.rows]
+        if new:
+            Derived(store.medium).remove_earlier()
         for lot in waiting.counted(lots_of(new, _COMMIT_BYTES), "copying parts"):
             tables = (table for part in lot for table in copies.read(part, layout, names))
             store.commit(table.filter(chosen.mask(table)) for table in tables)
@@ -94,12 +109,13 @@ def merge(outs: Sequence[Out], output: Out, where: Where | None = None) -> Summa
     command += _as_flags(chosen)
     with open_for_writing(output, layout) as store:
         before = _rows(store)
-        with _recorded(store, last, command):
-            known = store.run_files()
+        records = {name: each for source in sources for name, each in source.run_files().items()}
+        with _recorded(store, last, command, after=records):
             for source in sources:
-                for name, content in source.run_files().items():
-                    if name not in known:
-                        store.put(name, content)
+                copy_sources(source, store)
+            for name in sorted(records.keys() - store.run_files().keys()):
+                store.put(name, records[name])
+            _merge_notes(store, sources)
             repeated = retried(store.location, lambda: copy_rows(store))
             store.tidy()  # a crashed trial's row gives way to a result that has come in
             store.compact()
@@ -118,9 +134,58 @@ def drop(out: Out, where: Where, confirm: Callable[[Summary], bool]) -> Summary:
             return summary
         command, runs = ["drop", str(store.location), *_as_flags(chosen)], store.runs()
         with _recorded(store, runs[-1] if runs else None, command):
-            for lot in waiting.counted(lots_of(parts, _COMMIT_BYTES), "rewriting parts"):
-                store.rewrite(lot, lambda table: table.filter(pc.invert(chosen.mask(table))))
+            Derived(store.medium).remove_earlier()
+            _remove_rows(store, parts, chosen)
     return summary | {"dropped": True}
+
+
+def _remove_rows(store: WritableStore, parts: Sequence[Part], chosen: RowFilter) -> None:
+    """The chosen rows are gathered in one part, so that removing it drops them all at once."""
+
+    def matching() -> Iterator[pa.Table]:
+        for part in parts:
+            for table in part.read(store.layout, store.layout.schema.names):
+                yield table.filter(chosen.mask(table))
+
+    gathered = [store.commit(matching())] if len(parts) > 1 else []
+    for lot in waiting.counted(lots_of(parts, _COMMIT_BYTES), "rewriting parts"):
+        store.rewrite(lot, lambda table: table.filter(pc.invert(chosen.mask(table))))
+    store.remove(gathered)
+
+
+def _check_rules(existing: Sequence[Store], sources: Sequence[Store], output: Location) -> None:
+    """The rule decides every number that the merged store gives, so it is never guessed."""
+    rules = {store: rule for store in (*existing, *sources) if (rule := _rule_of(store))}
+    if len(set(rules.values())) < 2:
+        return
+    listed = "".join(
+        f"\n  {store.location}: {rule}, at level {rule.level:g}" for store, rule in rules.items()
+    )
+    if existing and existing[0] in rules:
+        log.warning(
+            "these stores have different success rules; %s keeps its own:%s", output, listed
+        )
+        return
+    raise InputError(
+        f"these stores have different success rules, so nothing was merged:{listed}\nFirst run "
+        f"`gmmsim merge DIR -o {shlex.quote(str(output))}` with the one whose rule you want, and "
+        "then this command again."
+    )
+
+
+def _rule_of(store: Store) -> Rule | None:
+    config = (store.runs() or [{}])[-1].get("config", {})
+    if not config.get("success", {}).get("metric"):
+        return None
+    level = config.get("search", {}).get("level", 0.5)
+    return checked_rule(store.layout, **config["success"], level=level)
+
+
+def _merge_notes(store: Store, sources: Sequence[Store]) -> None:
+    if found := list(filter(None, map(Notes.of, (store, *sources)))):
+        for other in found[1:]:
+            found[0].include(other)
+        found[0].keep_in(store)
 
 
 def _filter_over(sources: Sequence[Store], layout: Layout, where: Where) -> RowFilter:
@@ -179,7 +244,7 @@ def _widest_layout(stores: Sequence[Store]) -> Layout:
 
 
 def _merged_record(own: list[list[Summary]], others: list[list[Summary]]) -> Summary | None:
-    """The record whose success rule the merged store takes: its own last, or else the newest."""
+    """The record whose study the merged store takes: its own last, or else the newest."""
     own_last, others_last = ([runs[-1] for runs in each if runs] for each in (own, others))
     if not own_last + others_last:
         return None
@@ -190,12 +255,14 @@ def _merged_record(own: list[list[Summary]], others: list[list[Summary]]) -> Sum
             "these stores were written by different versions of the experiment's code. Run the "
             "study once on the merged store: it replays stored trials, and stops if they differ."
         )
-    # A run skips its replay of stored trials when the last record vouches for its code.
+    # A run replays fewer stored trials when the last record vouches for its code.
     return last | {"code": codes.pop() if len(codes) == 1 else None}
 
 
 @contextmanager
-def _recorded(store: WritableStore, last: Summary | None, command: list[str]) -> Iterator[None]:
+def _recorded(
+    store: WritableStore, last: Summary | None, command: list[str], after: Iterable[str] = ()
+) -> Iterator[None]:
     """List the change among the runs. Readers take their rule from the last record, so this one
     is a copy of the one that was last."""
     if last is None:
@@ -204,7 +271,7 @@ def _recorded(store: WritableStore, last: Summary | None, command: list[str]) ->
     record = {key: last[key] for key in last if key not in ("ended", "seconds", "new_trials")}
     started = datetime.now(UTC).isoformat(timespec="seconds")
     record |= {"started": started, "command": command, "wanted": None}
-    store.record_run(record)
+    store.record_run(record, after)
     began, before = time.monotonic(), _rows(store)
     yield
     change = {"seconds": time.monotonic() - began, "new_trials": _rows(store) - before}

@@ -31,6 +31,7 @@ _INCIDENTAL = (
 def code_fingerprint(experiment: Experiment) -> str:
     roots = [getattr(experiment, name) for name in ("draw", "measure", "Problem", "Method")]
     roots += [each for _, each in sorted(experiment.functions.items())]
+    roots += sorted(experiment.data_files)  # rows of another file could not be checked without it
     walk, digest = _Walk(roots), hashlib.sha256(repr(version.fingerprint()).encode())
     for content in walk.contents():
         digest.update(content)

@@ -1,42 +1,104 @@
-"""Opening a store together with the experiment that filled it."""
+"""Opening a store together with the experiment that filled it, if that may be run."""
 
 import logging
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gmmsim.errors import InputError
-from gmmsim.experiments.loader import load_experiment
+from gmmsim.experiments.code import is_built_in
+from gmmsim.experiments.loader import load_experiment, load_function
+from gmmsim.results.opinions import Untrusted
 from gmmsim.results.snapshot import Results
+from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.experiment import Experiment
+from gmmsim.spec.settings import Value, names_a_function
 from gmmsim.store.layout import Layout
 from gmmsim.store.location import Out
 from gmmsim.store.selection import open_store
 from gmmsim.store.store import Store
 from gmmsim.store.where import Where
+from gmmsim.study.trust import Permission, permitted_code
 
 log = logging.getLogger(__name__)
 
 
 def read_results(
-    out: Out, experiment: Experiment | None = None, *, where: Where | None = None, **reading: Any
+    out: Out,
+    experiment: Experiment | None = None,
+    *,
+    where: Where | None = None,
+    trust: bool = False,
+    config_dir: str | os.PathLike[str] | None = None,
+    **reading: Any,
 ) -> Results:
     """`reading` is the rule, the axis and the labels, as `gmmsim.boundary` takes them."""
-    store = open_store(out, where)
+    given, store = Permission(trust, config_dir), open_store(out, where)
     # What `run` returns knows its experiment, even one that has no file.
     experiment = experiment or getattr(out, "experiment", None)
-    if experiment is None:
-        try:
-            experiment = experiment_of(store)
-        except InputError as error:
-            log.warning("theory is left out: %s", error)
+    if experiment is not None:
+        return Results(store, with_data_files(experiment, store, given), **reading)
+    try:
+        experiment = experiment_of(store, given)
+    except InputError as error:
+        # Nothing can bring back an experiment that has no file, or an earlier built-in one.
+        source = _last_run(store)["config"].get("experiment")
+        if given.is_given and source and not is_built_in(source):
+            raise
+        if source and not isinstance(error, Untrusted):
+            log.warning("only what the run computed is known of theory and doubts: %s", error)
+        return Results(store, why_not=error, **reading)
     return Results(store, experiment, **reading)
 
 
-def experiment_of(store: Store) -> Experiment:
-    """Load what the last run named, which runs that file. Refuses code that has moved on."""
-    runs = store.runs()
-    experiment = load_experiment(
-        runs[-1]["config"]["experiment"] if runs else store.layout.experiment
-    )
+def experiment_of(store: Store, given: Permission) -> Experiment:
+    """Load what the last run named, if that is permitted. Refuses code that has moved on."""
+    run = _last_run(store)
+    source = str(run["config"].get("experiment") or "")
+    if not source:
+        raise InputError("no experiment file is named; one made in Python leaves none on record.")
+    if is_built_in(source):
+        experiment = load_experiment(source)
+    else:
+        code = permitted_code(store, run, source, given)
+        experiment = load_experiment(code.entry, code.root)
     if reason := Layout.of(experiment).why_not_continuing(store.layout):
         raise InputError(f"{store.location} does not match the experiment's code: {reason}.")
-    return experiment
+    return with_data_files(experiment, store, given)
+
+
+def ready_for(store: Store, row: Mapping[str, Value], given: Permission) -> Experiment:
+    """The experiment, with the functions and the data that one stored trial needs."""
+    experiment, functions = experiment_of(store, given), {}
+    for name, field in experiment.settings.items():
+        value = row.get(name)
+        if field.or_function and names_a_function(value):
+            runs = [run for run in store.runs() if value in run.get("functions", {})]
+            source = str(runs[-1]["functions"][value] if runs else value)
+            code = permitted_code(store, runs[-1] if runs else {}, source, given)
+            functions[str(value)] = load_function(code.entry, code.root)
+        elif field.is_file and value is not None:
+            experiment.data_file(str(value)).load()
+    return replace(experiment, functions=functions)
+
+
+def with_data_files(experiment: Experiment, store: Store, given: Permission) -> Experiment:
+    """With where to look for each data file of the store. None is read until it is asked for."""
+    places: dict[str, list[Path]] = {}
+    for run in store.runs():
+        for identity, path in run.get("data_files", {}).items():
+            places.setdefault(identity, []).insert(0, Path(path))
+    files = {}
+    for identity, paths in places.items():
+        folders = filter(None, (given.folder, Path.cwd()))
+        nearby = [folder / path.name for folder in folders for path in paths]
+        files[identity] = DataFile(identity, paths[0].name, [*nearby, *paths])
+    return (
+        replace(experiment, data_files=files | dict(experiment.data_files)) if files else experiment
+    )
+
+
+def _last_run(store: Store) -> dict[str, Any]:
+    return (store.runs() or [{"config": {"experiment": store.layout.experiment}}])[-1]

@@ -11,26 +11,23 @@ from gmmsim.engine import machine
 from gmmsim.engine.backends.local import LocalBackend
 from gmmsim.engine.batch import Batch, Crash, Lot, Rows, Runner
 from gmmsim.errors import InputError, RunError
-from gmmsim.experiments.loader import with_functions
 from gmmsim.spec.experiment import CELL_ID_LENGTH, Cell, Experiment
 from gmmsim.store.location import Out
 from gmmsim.store.store import Store
-from gmmsim.study.reading import experiment_of
+from gmmsim.study.reading import ready_for
+from gmmsim.study.trust import Permission
 
 # A replay may take this many times its stored seconds, and a few more.
 _SLOWER, _SPARE_SECONDS = 10, 5.0
 
 
-def replay(root: Out, trial_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def replay(root: Out, trial_id: str, given: Permission) -> tuple[dict[str, Any], dict[str, Any]]:
     """The new row, and the stored values of the columns in which it differs."""
     store = Store(root)
     rows = store.read(keep=lambda table: table.filter(pc.field("trial_id") == trial_id)).to_pylist()
     if not rows:
         raise InputError(f"{root} has no trial {trial_id}. `gmmsim export {root}` lists their ids.")
-    stored, experiment = rows[0], experiment_of(store)
-    sources = {k: v for run in store.runs() for k, v in run.get("functions", {}).items()}
-    named = {stored[name] for name in store.layout.settings} & sources.keys()
-    experiment = with_functions(experiment, {value: sources[value] for value in named})
+    stored, experiment = rows[0], ready_for(store, rows[0], given)
     cell = stored_cell(experiment, stored)
     experiment.check_not_retired(cell.values)
     with threadpool_limits(1):
@@ -71,13 +68,13 @@ class ReplayFailed(Exception):
 class Replayer:
     """Runs stored trials in a worker process, so that one which hangs or crashes harms nothing.
 
-    An experiment that cannot be sent to a worker runs here, as it would on the serial back end.
+    If asked to run `here`, or if the experiment cannot be sent, trials run in this process.
     `seconds` is the time that the trials have taken so far.
     """
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, *, here: bool = False) -> None:
         self.seconds = 0.0
-        self._experiment = experiment
+        self._experiment, self._here = experiment, here
         self._backend: LocalBackend | None = None
         self.replace_worker()
 
@@ -88,6 +85,8 @@ class Replayer:
 
     def replace_worker(self) -> None:
         self.close()
+        if self._here:
+            return
         with suppress(InputError):
             self._backend = LocalBackend(self._experiment, 1, machine.memory())
 

@@ -24,6 +24,7 @@ from gmmsim.study.fingerprint import code_fingerprint
 from gmmsim.study.spot_check import check_same_results
 from gmmsim.study.study import Study
 from gmmsim.study.surface_search import run_surface_search
+from gmmsim.study.trust import vouch_for
 
 _SEARCHES = {"curves": run_searches, "surface": run_surface_search}
 
@@ -41,14 +42,16 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
     progress = Progress(quiet=quiet)
     with console.unfailing("stdout", "stderr"), interrupts.remembered(), ExitStack() as stack:
         # Before the store is opened for writing, which adds any columns that the new code has.
-        check_same_results(study, code := code_fingerprint(study.experiment))
+        overruled = check_same_results(study, code := code_fingerprint(study.experiment))
         store = stack.enter_context(open_for_writing(study.out, Layout.of(study.experiment)))
         sent = _send_spooled(study, code, store)
         if study.retry_errors:
             store.forget_errors()
         ledger = Ledger(study.rule, store)
         committer = Committer(store)
-        stack.enter_context(_recorded(study, code, store, lambda: sent + committer.stored))
+        stack.enter_context(
+            _recorded(study, code, overruled, store, lambda: sent + committer.stored)
+        )
         backends = stack.enter_context(ExitStack())  # closed after the last commit
         stack.enter_context(committer.running())
         stack.callback(progress.close)
@@ -83,7 +86,7 @@ def _run_grid(study: Study, collector: Collector) -> int:
 
 @contextmanager
 def _recorded(
-    study: Study, code: str, store: WritableStore, added: Callable[[], int]
+    study: Study, code: str, overruled: bool, store: WritableStore, added: Callable[[], int]
 ) -> Iterator[None]:
     """Keep this invocation's record. One with no `ended` is running, or was killed."""
     record = {
@@ -93,9 +96,13 @@ def _recorded(
         "defaults": study.experiment.changed_defaults,
         "wanted": None if study.sweep.along else study.trials * len(study.cells),
         "search": study.search_record(),
-        "doubts": study.experiment.doubt is not None,
+        "doubts": bool(study.experiment.doubt or study.experiment.blame),
+        "fails_on": {n: m.fails_on for n, m in study.experiment.metrics.items() if m.fails_on},
         "code": code,
+        "overruled": overruled,
         "functions": study.functions,
+        "sources": vouch_for(store, study.codes),
+        "data_files": {identity: study.files[identity] for identity in study.experiment.data_files},
         "names": {digest(text): path.name for text, path in study.files.items()},
         "versions": version.versions(),
         "machine": machine.description(),

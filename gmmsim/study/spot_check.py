@@ -33,32 +33,39 @@ _NUDGING_SECONDS = 60.0
 _BY_CHANCE = 1e-3
 
 
-def check_same_results(study: Study, fingerprint: str) -> None:
-    """Raise InputError if the study's store has rows that its code would not give. Only reads."""
+def check_same_results(study: Study, fingerprint: str) -> bool:
+    """Raise InputError if the study's store has rows that its code would not give. Only reads.
+
+    Code that has not changed is checked too, more briefly, since a file that it reads may have.
+    Gives whether the user has overruled the check, which holds until the code changes again.
+    """
     if not has_store(study.out):
-        return
+        return False
     store = Store(study.out)
-    runs = store.runs()
-    accepted = runs[-1].get("code") if runs else None
-    if fingerprint in (accepted, study.config.get("accept_code")):
-        return
+    last = (store.runs() or [{}])[-1]
+    unchanged = last.get("code") == fingerprint
+    if fingerprint == study.config.get("accept_code") or (unchanged and last.get("overruled")):
+        return True
     with waiting.step(lambda: "replaying stored trials, to check them against today's code"):
-        # Rows of a user's function are checked when a study next names that function.
+        # Rows of a user's function or data file are checked when a study next names it.
         fits = partial(_fits_in, machine.memory() / 2, study)
-        sample = choose_sample(store, study.experiment.can_run, fits)
-        if sample is None:
-            return
-        with closing(Replayer(study.experiment)) as replayer:
-            objection = _objection(study, sample.rows, replayer)
+        sample = choose_sample(store, study.experiment.can_run, fits, brief=unchanged)
+        if sample is None or (unchanged and not sample.rows):
+            return False
+        # Code that has run in this process before needs no worker to guard against it.
+        here = unchanged and study.backend.name == "serial"
+        with closing(Replayer(study.experiment, here=here)) as replayer:
+            objection = _objection(study, sample.rows, replayer, unchanged)
     if objection:
-        raise InputError(_refusal(study, fingerprint, objection))
-    if sample.too_costly:
+        raise InputError(_refusal(study, fingerprint, objection, unchanged))
+    if sample.too_costly and not unchanged:
         values = ", ".join(f"{study.experiment.key(n)}={v}" for n, v in sample.too_costly[:8])
         log.warning(
             "%s was made by other code. %s replayed trials agree with it, but those with %s are "
             "too costly to replay. If the change alters them, choose another out.",
             *(study.out, len(sample.rows), values),
         )
+    return False
 
 
 def _fits_in(memory: float, study: Study, row: Row) -> bool:
@@ -68,12 +75,15 @@ def _fits_in(memory: float, study: Study, row: Row) -> bool:
     return True
 
 
-def _objection(study: Study, rows: list[Row], replayer: Replayer) -> str | None:
+def _objection(study: Study, rows: list[Row], replayer: Replayer, unchanged: bool) -> str | None:
     if not rows:
         return "none of its trials fits in this machine's memory, so none could be replayed"
     try:
         pairs = list(_replayed(rows, replayer))
     except ReplayFailed as failure:
+        if unchanged and not failure.died:  # a slower or a busier machine than the one that ran it
+            log.warning("%s could not be checked by a replay: %s.", study.out, failure)
+            return None
         return str(failure)
     metrics = study.experiment.metrics
     names = ["status", *(n for n in metrics if n == study.rule.metric or not metrics[n].incidental)]
@@ -184,8 +194,16 @@ def _gap(old: Any, new: Any) -> float:
     return 1.0
 
 
-def _refusal(study: Study, fingerprint: str, objection: str) -> str:
+def _refusal(study: Study, fingerprint: str, objection: str, unchanged: bool) -> str:
     out = shlex.quote(str(study.out))
+    if unchanged:
+        return (
+            f"out={out} is not reproduced, though its code is the same: {objection}.\n"
+            "A file that the code reads may have changed, so nothing was run. You can:\n"
+            "  - put the old file back, or choose another out;\n"
+            "  - declare the file as a gmmsim.DataFile setting, which keeps its versions apart;\n"
+            f"  - if you know that the results are the same, add accept_code={fingerprint}"
+        )
     return (
         f"out={out} was made by other code, and today's does not reproduce it: {objection}.\n"
         "Old and new rows could give a wrong answer together, so nothing was changed. You can:\n"

@@ -1,5 +1,6 @@
 """Choosing a few stored trials to replay: cheap ones, spread over settings and cells."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ class _Budget:
 
 
 _FOR_SETTINGS, _FOR_CELLS = _Budget(5, 0.1, 60), _Budget(1, 0.01, 10)
+_BRIEF, _MOST_BRIEF_TRIALS = _Budget(0.2, 0.002, 5), 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,11 @@ class Sample:
 
 
 def choose_sample(
-    store: Store, can_run: Callable[[Row], bool], fits: Callable[[Row], bool]
+    store: Store,
+    can_run: Callable[[Row], bool],
+    fits: Callable[[Row], bool],
+    *,
+    brief: bool = False,
 ) -> Sample | None:
     """Of the trials that ended well and that the study `can_run`, if there are any.
 
@@ -60,9 +66,13 @@ def choose_sample(
     by_cost = sorted(candidates, key=lambda row: row["seconds"])
     chosen = {row["trial_id"]: row for row in by_cost[:1]}
 
+    most, ceiling = _MOST_TRIALS, math.inf
+    if brief:
+        most, ceiling = _MOST_BRIEF_TRIALS, _BRIEF.seconds(total_seconds)
+
     def add(row: Row, allowed: float) -> None:
         spent = sum(each["seconds"] for each in chosen.values())
-        if len(chosen) < _MOST_TRIALS and spent + row["seconds"] <= allowed:
+        if len(chosen) < most and spent + row["seconds"] <= min(allowed, ceiling):
             chosen[row["trial_id"]] = row
 
     # First the cheapest trial with each value of each setting, since any may select other code.

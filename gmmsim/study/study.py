@@ -13,6 +13,7 @@ from gmmsim.analysis.search import SearchSettings
 from gmmsim.engine import machine
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError
+from gmmsim.experiments.code import Code
 from gmmsim.results.curves import curve_id
 from gmmsim.spec.experiment import Cell, Experiment
 from gmmsim.spec.settings import Value
@@ -36,7 +37,8 @@ class Study:
     experiment: Experiment
     sweep: Sweep
     functions: dict[str, str]  # the source of each of the experiment's
-    files: dict[str, Path]  # where each mixture came from, by its stored text
+    codes: dict[str, Code]  # by source, the user's own files as they were loaded
+    files: dict[str, Path]  # where each mixture or data file came from, by its stored text
     rule: Rule
     search: SearchSettings
     trials: int

@@ -177,6 +177,20 @@ def test_profile_intervals_end_where_an_independent_profile_has_dropped():
         assert found.log_likelihood + best.fun == pytest.approx(2.2, abs=0.1)
 
 
+def test_posteriors_keep_the_other_columns_as_they_were_written(cli):
+    x = np.random.default_rng(0).normal([0, 9] * 40)
+    ids = ["-9007199254740993", "-1.10", "+44", "-1+1"] * 20
+    Path("f.csv").write_text("id,x\n" + "".join(f"{i},{v}\n" for i, v in zip(ids, x, strict=True)))
+    cli("fit", "f.csv", "--column", "x", "--posteriors", "out.csv")
+    written = [line.split(",")[0] for line in Path("out.csv").read_text().splitlines()[1:5]]
+    assert written == [*ids[:3], "'-1+1"]
+
+    whole = pd.array([int(ids[0]), None] * 40, dtype="Int64")
+    gmmsim.fit(pd.DataFrame({"id": whole, "m": int(ids[0]), "x": x}), "x", posteriors="out.csv")
+    written = [line.split(",")[:2] for line in Path("out.csv").read_text().splitlines()[1:3]]
+    assert written == [[ids[0], ids[0]], ["", ids[0]]]
+
+
 def test_posteriors_are_written_beside_each_row(cli):
     Path("f.csv").write_text("id,x\n=cmd,NA\n" + "".join(f"p{i},{x}\n" for i, x in enumerate(TWO)))
     cli("fit", "f.csv", "--posteriors", "out.csv")

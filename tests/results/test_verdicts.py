@@ -101,7 +101,8 @@ def test_an_experiment_can_doubt_its_successes(no_figures, every, status, cautio
         True
     ] * bool(caution)
     assert gmmsim.boundary(done) == done.boundaries
-    assert "out of reach" in gmmsim.boundary("s")[0]["cautions"][-1]
+    assert gmmsim.boundary("s") == done.boundaries
+    assert "out of reach" in gmmsim.boundary("s", threshold=2)[0]["cautions"][-1]
 
 
 NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")

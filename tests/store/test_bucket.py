@@ -28,6 +28,7 @@ def test_every_command_takes_a_url_and_a_copied_bucket_is_a_store(cli, bucket, s
     assert json.loads(cli("status", out, "--json").out)["running"] is False
     assert len(cli("export", out).out.splitlines()) == 61
     cli("replay", out, rows(toy_store)[0]["trial_id"])
+    assert "my sweeps/μ/figures/phase.png" in bucket.files()
     assert "Removed 12" in cli("drop", out, "--where", "n=25", "--yes").out
     bucket.put("my sweeps/μ/trials/torn.parquet", b"PAR1")
     assert f"gmmsim repair {out}" in cli("boundary", out, status=1).err
@@ -39,7 +40,7 @@ def test_every_command_takes_a_url_and_a_copied_bucket_is_a_store(cli, bucket, s
         Path(key).parent.mkdir(parents=True, exist_ok=True)
         Path(key).write_bytes(content)
     assert rows("my sweeps/μ") == rows(toy_store)
-    assert Path("my sweeps/μ/figures/phase.png").exists()
+    assert not Path("my sweeps/μ/figures").exists()  # they showed the dropped trials
     assert not list(Path().rglob("*.tmp"))
     assert sweep("my sweeps/μ") == 0
     assert gmmsim.merge([out], bucket.url)["added"] == 60

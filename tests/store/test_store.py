@@ -43,9 +43,8 @@ def test_other_readers_agree_with_ours(cli):
 def test_a_kill_during_compaction_doubles_nothing(cli):
     cli(*SERIAL)
     expected, store = rows("s"), Store(Path("s"))
-    old = store.live_parts()
     # The state after the merged part is committed and before the old ones are removed.
-    parts.write_part(store.medium, store.layout, [store.read()], replaces=old)
+    parts.write_part(store.medium, store.layout, [store.read()])
     Path("s/trials", temporary_name()).write_text("half a part")
     assert len(gmmsim.load("s")) == len(expected)
     assert "Nothing to run" in cli(*SERIAL).err
@@ -116,9 +115,9 @@ def test_stores_that_cannot_be_continued_are_refused(cli):
         assert "in use by another" in cli(*SERIAL, status=2).err
         assert json.loads(cli("status", "s", "--json").out)["running"]
     manifest = Path("s/store.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
-    assert "format 2" in cli(*SERIAL, status=2).err
-    assert "format 2" in cli("boundary", "s", status=2).err
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 999}))
+    assert "format 999" in cli(*SERIAL, status=2).err
+    assert "format 999" in cli("boundary", "s", status=2).err
 
 
 @pytest.mark.usefixtures("no_figures")

@@ -16,7 +16,6 @@ import gmmsim
 from gmmsim.config.plan import plan_study
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.store.store import Store
-from gmmsim.study import spot_check
 from gmmsim.study.fingerprint import code_fingerprint
 from gmmsim.study.running import run_study
 from gmmsim.study.spot_sample import choose_sample
@@ -100,10 +99,9 @@ def test_rounding_chaos_and_timings_are_no_reason_to_refuse():
     assert run(code, "trials=21").new == 9
 
 
-def test_a_mended_crash_can_be_retried_and_accepted_code_is_not_replayed_again(monkeypatch):
+def test_a_mended_crash_can_be_retried():
     assert run("x if streams.trial != 7 else 1 / 0").crashed == 9
     assert run("x", "retry_errors=true").new == 9
-    monkeypatch.delattr(spot_check, "Replayer")
     assert run("x", "trials=21").new == 9
 
 
