@@ -11,6 +11,7 @@ from support import ROOT
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 os.environ.pop("RAY_ADDRESS", None)
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache" / "home")
+os.environ["XDG_STATE_HOME"] = str(ROOT / ".pytest_cache" / "state")  # for shared fixtures
 # Without bytecode, Ray's agents start too slowly for their own deadline.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
