@@ -75,7 +75,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_reading_a_store_loads_no_engine():
-    shutil.copytree(ROOT / "tests/contract/stores/lower_bound", "s")
+    shutil.copytree(ROOT / "tests/contract/stores/61fe215/lower_bound", "s")
     script = """if True:
         import sys
         from gmmsim.cli.main import main

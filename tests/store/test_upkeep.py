@@ -76,7 +76,7 @@ def test_a_merge_of_stores_that_do_not_belong_together_makes_nothing(cli, toy_st
     refusal = cli("merge", toy_store, "edited", "-o", "out", status=2).err
     assert "60 trials have rows that disagree" in refusal
     assert sum(trial_id + ":" in refusal for trial_id in table["trial_id"].to_pylist()) == 5
-    other = ROOT / "tests/contract/stores/lower_bound"
+    other = ROOT / "tests/contract/stores/61fe215/lower_bound"
     assert "experiment" in cli("merge", toy_store, other, "-o", "out", status=2).err
     assert "not a gmmsim store" in cli("merge", toy_store, "nowhere", "-o", "out", status=2).err
     assert not Path("out").exists()

@@ -106,7 +106,7 @@ def test_a_mended_crash_can_be_retried():
 
 
 def test_a_released_store_is_checked_though_it_has_no_fingerprint():
-    shutil.copytree(ROOT / "tests/contract/stores/lower_bound", "s")
+    shutil.copytree(ROOT / "tests/contract/stores/61fe215/lower_bound", "s")
     record = json.loads(next(Path("s/runs").iterdir()).read_text())
     built_in = load_experiment("lower_bound")
 
