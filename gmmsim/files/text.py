@@ -65,8 +65,6 @@ def parse_yaml(text: str, source: str) -> dict[str, Any]:
         raise InputError(f"{source}{where}: {error.problem}.") from None
     except yaml.YAMLError:
         raise InputError(f"{source} is not a text file.") from None
-    except (ValueError, KeyError, AttributeError) as error:  # as from `!!float x`
-        raise InputError(f"{source} has a value that does not fit its type: {error}.") from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise InputError(f"{source} must hold one YAML mapping of names to values.")
     return documents[0]
@@ -142,7 +140,7 @@ def as_typed(text: str) -> bool | int | float | str:
     return text
 
 
-for _tag in ("bool", "int", "float"):
-    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: as_typed(node.value))
-for _tag in ("timestamp", "binary"):  # no setting takes a date or bytes
-    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+for _tag in ("bool", "int", "float", "timestamp", "binary"):  # no setting takes a date or bytes
+    _StrictLoader.add_constructor(
+        f"tag:yaml.org,2002:{_tag}", lambda loader, node: as_typed(loader.construct_scalar(node))
+    )

@@ -225,7 +225,7 @@ def _finite(name: str, values: Any) -> Array:
     try:
         array = np.array(values, dtype=float)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be numbers in rows of equal length.") from None
+        raise InputError(f"{name} must be finite numbers, in rows of equal length.") from None
     if array.size == 0 or not np.all(np.isfinite(array)):
         raise InputError(f"{name} must be finite numbers, got {array.tolist()}.")
     return array

@@ -45,7 +45,7 @@ def test_a_long_file_is_not_judged_by_half_a_character():
         ("means: &a [*a]", "over 32 deep"),
         ("means: " + "[" * 2000 + "]" * 2000, "over 32 deep"),
         ("means:\n" + "- " * 2000 + "1", "over 32 deep"),
-        ("means: !!float x", "does not fit its type"),
+        ("means: !!float [1]", "expected a scalar"),
     ],
     ids=["aliases", "chain", "circle", "brackets", "dashes", "tag"],
 )

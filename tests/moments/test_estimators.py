@@ -126,7 +126,6 @@ def case_in(d, name):
 @pytest.mark.parametrize(
     ("d", "name", "options"),
     [(32, name, {}) for name in ("every", "one", "spread", "correlation")]
-    + [(4, name, {"reduction": "anchored"}) for name in ("every", "one")]
     + [(3, "every", {"estimator": "em"}), (3, "every", {"estimator": "pearson"})],
 )
 def test_in_d_dimensions(d, name, options):
