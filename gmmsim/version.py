@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import platform
+import time
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ PACKAGE = Path(__file__).resolve().parent
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
 _NUMERICAL = ("numpy", "scipy", "numba", "scikit-learn", "pyarrow")
+_LOADED = time.time()
 
 
 def versions() -> dict[str, str]:
@@ -24,7 +26,20 @@ def versions() -> dict[str, str]:
 def fingerprint() -> dict[str, str]:
     """Everything that a worker must share with its driver for their rows to be the same."""
     digest = hashlib.sha256()
-    for path in sorted(PACKAGE.rglob("*.py")):
+    for path in _sources():
         digest.update(path.read_bytes())
     libraries = {name: importlib.metadata.version(name) for name in _NUMERICAL}
     return {"gmmsim": f"{__version__}+{digest.hexdigest()[:10]}", **libraries}
+
+
+def was_edited() -> bool:
+    """Whether the files may have changed since this process imported them, as under a notebook."""
+    try:
+        return any(path.stat().st_mtime > _LOADED for path in _sources())
+    except OSError:
+        return True
+
+
+def _sources() -> list[Path]:
+    """Without an editor's lock files, which end in .py too and cannot be read."""
+    return sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("."))

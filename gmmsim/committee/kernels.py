@@ -3,8 +3,6 @@
 Samples arrive multiplied by 2y − 1, BLOCK at a time in zero-padded arrays (d, BLOCK + GAP). Since
 φ(−z) = 1 − φ(z), the loss of every sample is then −log mean_k φ(w_k·x), with no cancellation.
 Weights come zero-padded to whole tiles. passes.py has the functions to call.
-
-Every jitted function stays in this file: Numba's cache does not notice edits to other files.
 """
 
 import math
@@ -18,6 +16,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from gmmsim.committee.blocks import BLOCK, TILE_COLUMNS, TILE_ROWS, Link, Scratch
+from gmmsim.files.compiled import compiled
 from gmmsim.mixture import Array
 
 # Powers are clamped at 2**±144: too far to change a sum, yet six such factors do not overflow.
@@ -32,12 +31,13 @@ _LANES = 8
 # and NumPy's constructors take seconds to compile. So callers pass in the scratch arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _ANY_ORDER = {"contract", "nsz", "reassoc"}
-_jit = njit(cache=True, fastmath=_ANY_ORDER, **_OPTIONS)
-_inner = njit(no_cpython_wrapper=True, fastmath=_ANY_ORDER, **_OPTIONS)
+_jit = compiled(fastmath=_ANY_ORDER, **_OPTIONS)
+# Inlined, or a process that compiles would call its own copy, which rounds unlike a cached one.
+_inner = njit(forceinline=True, no_cpython_wrapper=True, fastmath=_ANY_ORDER, **_OPTIONS)
 # Reassociation would undo rounding by adding and subtracting _ROUNDER.
-_in_order = njit(cache=True, fastmath={"contract"}, **_OPTIONS)
+_in_order = compiled(fastmath={"contract"}, **_OPTIONS)
 # Rounds as NumPy does, to the last bit.
-_exact = njit(cache=True, **_OPTIONS)
+_exact = compiled(**_OPTIONS)
 
 # The [5/5] Padé approximant of 2**r, good to 1e-15 for |r| ≤ 1/2.
 _PADE = tuple(math.log(2) ** i / c for i, c in enumerate((1, 2, 9, 72, 1008, 30240)))

@@ -5,11 +5,11 @@ on their own bookkeeping than on that arithmetic.
 """
 
 import numpy as np
-from numba import njit
 
+from gmmsim.files.compiled import compiled
 from gmmsim.mixture import Array
 
-_jit = njit(cache=True, nogil=True, error_model="numpy")
+_jit = compiled(nogil=True, error_model="numpy")
 _ITERATIONS = 400
 
 

@@ -150,7 +150,7 @@ def from_a_wheel(network):
     def kernels_after_job(out):
         study = f"study=estimators method.estimator=weighted problem.n=1000 trials=2 out={out}"
         Job(study, "cd ~/work;", "slurm.sh", nodes=1).ends_with_its_result()
-        return {path: path.stat().st_mtime_ns for path in HOME.glob(".cache/gmmsim/**/*.nbc")}
+        return {path: path.stat().st_mtime_ns for path in HOME.glob(".cache/gmmsim/*")}
 
     compiled = kernels_after_job("first")
     check("the node has kept its kernels", compiled)

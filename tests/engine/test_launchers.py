@@ -80,24 +80,3 @@ def test_libraries_are_sent_only_to_a_head_that_lacks_them():
     assert environment.unmet(wanted, pins) == []
     stock = {name: version for name, version in pins.items() if name != "numba"}
     assert environment.unmet(wanted, stock | {"numpy": "1.26.4"}) == ["numba", "numpy"]
-
-
-def test_code_unpacked_in_a_new_place_is_compiled_again_only_if_it_changed(tmp_path):
-    env = os.environ | environment.VARIABLES | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    env.pop("NUMBA_CACHE_DIR", None)
-    script = "from gmmsim.kernel import f; print(f(), len(f.stats.cache_misses))"
-
-    def result_and_compilations(session, constant):
-        package = Path(session, "gmmsim")
-        shutil.copytree(ROOT / "gmmsim", package, ignore=shutil.ignore_patterns("__pycache__"))
-        (package / "constant.py").write_text(f"VALUE = {constant}")
-        (package / "kernel.py").write_text(
-            "from numba import njit\nfrom gmmsim.constant import VALUE\n"
-            "@njit(cache=True)\ndef f(): return VALUE"
-        )
-        output = subprocess.check_output([sys.executable, "-c", script], cwd=session, env=env)
-        return tuple(map(int, output.split()))
-
-    assert result_and_compilations("first", 7) == (7, 1)
-    assert result_and_compilations("second", 7) == (7, 0)
-    assert result_and_compilations("third", 8) == (8, 1)

@@ -13,12 +13,8 @@ from gmmsim.version import PACKAGE
 # Holds pyproject.toml and the other files that a node installs from. A wheel has copies of them.
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
 
-_CACHE_LOCATORS = (
-    "gmmsim.engine.backends.ray.kernel_cache.Locator",
-    *(f"{name}CacheLocator" for name in ("UserProvided", "InTree", "UserWide", "Zip")),
-)
 # Ray shows these to all who can see the job, so no credential may ever be among them.
-VARIABLES = machine.ONE_THREAD | {"NUMBA_CACHE_LOCATOR_CLASSES": ",".join(_CACHE_LOCATORS)}
+VARIABLES = machine.ONE_THREAD
 
 
 def requirements(*, bucket: bool) -> list[Requirement]:

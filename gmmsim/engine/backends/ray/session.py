@@ -97,16 +97,21 @@ def _embedded(workers: int) -> Iterator[None]:
 
 
 def _provide_token() -> None:
-    """Ray would make the same file on a first run, and say so in a log line of its own."""
+    """Ray would make the same file on a first run, log that, and fail in a read-only home."""
     named = any(name in os.environ for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"))
-    path = Path(os.path.expanduser("~/.ray/auth_token"))
-    if named or os.environ.get("RAY_AUTH_MODE", "token") != "token" or not path.is_absolute():
+    if named or os.environ.get("RAY_AUTH_MODE", "token") != "token":
         return
-    with suppress(OSError):  # there is one already, or Ray will say why there cannot be
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as private:
-            print(secrets.token_hex(32), end="", file=private, flush=True)
-            os.link(private.name, path)  # whole, and never over another run's
+    path, token = Path(os.path.expanduser("~/.ray/auth_token")), secrets.token_hex(32)
+    if path.is_absolute():
+        with suppress(OSError):  # there is one already, or there cannot be
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as private:
+                print(token, end="", file=private, flush=True)
+                os.link(private.name, path)  # whole, and never over another run's
+        with suppress(OSError):
+            if path.read_bytes().strip():
+                return
+    os.environ["RAY_AUTH_TOKEN"] = token  # for good, since Ray reads it once in a process
 
 
 def _start_embedded(workers: int, scratch: str) -> None:
