@@ -13,12 +13,12 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel has conf/ inside the package, and a checkout has it alongside.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
-_NUMERICAL = ("numpy", "scipy", "numba", "scikit-learn", "pyarrow")
+NUMERICAL = ("numpy", "scipy", "numba", "scikit-learn", "pyarrow")
 _LOADED = time.time()
 
 
 def versions() -> dict[str, str]:
-    libraries = {name: importlib.metadata.version(name) for name in (*_NUMERICAL, "ray")}
+    libraries = {name: importlib.metadata.version(name) for name in (*NUMERICAL, "ray")}
     return {"gmmsim": __version__, "python": platform.python_version(), **libraries}
 
 
@@ -28,7 +28,7 @@ def fingerprint() -> dict[str, str]:
     digest = hashlib.sha256()
     for path in _sources():
         digest.update(path.read_bytes())
-    libraries = {name: importlib.metadata.version(name) for name in _NUMERICAL}
+    libraries = {name: importlib.metadata.version(name) for name in NUMERICAL}
     return {"gmmsim": f"{__version__}+{digest.hexdigest()[:10]}", **libraries}
 
 

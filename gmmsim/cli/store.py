@@ -61,6 +61,8 @@ def replay(arguments: Namespace) -> int:
             print(f"{name:<20}{value!s:.100}{stored}")
         verdict = f"differs in {', '.join(differing)}" if differing else "matches the stored row"
         print(f"\nThe replay {verdict}.")
+        if found["libraries"]:
+            print(found["libraries"])
     return int(bool(differing) or row["status"] != "ok")
 
 

@@ -15,6 +15,7 @@ from gmmsim import waiting
 from gmmsim.engine import machine
 from gmmsim.errors import InputError
 from gmmsim.store.store import Store, has_store
+from gmmsim.study.libraries import changed_libraries
 from gmmsim.study.replay import Replayer, ReplayFailed, stored_cell
 from gmmsim.study.spot_sample import Row, choose_sample
 from gmmsim.study.study import Study
@@ -57,7 +58,8 @@ def check_same_results(study: Study, fingerprint: str) -> bool:
         with closing(Replayer(study.experiment, here=here)) as replayer:
             objection = _objection(study, sample.rows, replayer, unchanged)
     if objection:
-        raise InputError(_refusal(study, fingerprint, objection, unchanged))
+        refusal = _refusal(study, fingerprint, objection, unchanged)
+        raise InputError("\n".join(filter(None, (refusal, changed_libraries(store.runs())))))
     if sample.too_costly and not unchanged:
         values = ", ".join(f"{study.experiment.key(n)}={v}" for n, v in sample.too_costly[:8])
         log.warning(
