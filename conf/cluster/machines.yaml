@@ -1,4 +1,4 @@
-# Your own machines. Each needs SSH, rsync and the same Python, 3.11 or later, with venv.
+# Your own machines. Each needs SSH, rsync and the same Python, 3.11 to 3.14, with venv.
 # Fill in the capitals. Every machine in worker_ips is used.
 cluster_name: gmmsim
 auth_mode: token

@@ -36,9 +36,17 @@ granted_memory() {
   fi
 }
 
+# Ray's head holds two open files for each core of the cluster, and each worker has dozens of
+# threads. The usual soft limits, which srun passes on, are too low for either.
+raise_limits() {
+  ulimit -Sn hard
+  ulimit -Su hard
+}
+
 # Be one node of the cluster until SIGTERM. A node that fails keeps its logs in $RAY_TMPDIR.
 serve() {
   local attempt
+  raise_limits
   trap 'kill $! 2>/dev/null; wait; rm -rf "$RAY_TMPDIR"; exit 0' TERM
   mkdir -p "$RAY_TMPDIR" && chmod 700 "$RAY_TMPDIR" || return
   # Ray allows its processes 15 s to start, which a shared disk can miss on their first reading.
@@ -58,7 +66,7 @@ serve() {
   done
   return 1
 }
-export -f granted_memory serve
+export -f granted_memory raise_limits serve
 
 # One step for each node, so that losing a node ends no other's step.
 on_node() {
@@ -113,6 +121,11 @@ trap stop_ray EXIT
 
 python3 -c 'import gmmsim' 2>/dev/null ||
   fail "$(command -v python3) has no gmmsim. Run scripts/setup, or set GMMSIM_VENV to its environment."
+cores=$(squeue --noheader --jobs="$SLURM_JOB_ID" --format=%C | head -1)
+files=$((2 * ${cores:-0} + 100))
+[ "$(ulimit -Hn)" = unlimited ] || (($(ulimit -Hn) >= files)) ||
+  fail "Ray needs $files open files for $cores cores, and $SLURMD_NODENAME allows $(ulimit -Hn)." \
+    "Ask for fewer nodes, or have the hard limit (ulimit -Hn) raised."
 # Not under $TMPDIR, which can be too long for the paths of Ray's sockets.
 RAY_TMPDIR=$(mktemp -d /tmp/gm.XXXXXX) || fail "Ray needs to write in /tmp."
 RAY_AUTH_TOKEN=$(python3 -c 'import secrets; print(secrets.token_hex(32))')

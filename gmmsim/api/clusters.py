@@ -26,5 +26,5 @@ def submit(
 
 
 def launcher(name: str) -> str:
-    """The text of a launcher file that uses this installation: aws, gcp, machines or slurm."""
+    """The text of a launcher file for this installation: aws, gcp, kuberay, machines or slurm."""
     return for_this_installation(name)

@@ -272,7 +272,7 @@ OF_COMMANDS: dict[str, tuple[Flags, ...]] = {
     "power": (_data_file, _power, _json),
     "submit": (study, _submit),
     "launcher": (
-        _flag("name", choices=["aws", "gcp", "machines", "slurm"]),
+        _flag("name", choices=["aws", "gcp", "kuberay", "machines", "slurm"]),
         _flag("-o", "--output", type=Path, metavar="FILE", help="default: NAME.yaml, or slurm.sh"),
     ),
 }

@@ -25,4 +25,5 @@ def launcher(arguments: Namespace) -> None:
     if arguments.name == "slurm":
         print(f"Wrote {path}. To use it:\n  sbatch --nodes=4 {quoted} study=dimension")
     else:
-        print(f"Wrote {path}. Fill in what its first lines ask for, then:\n  ray up {quoted}")
+        start = "kubectl create -f" if arguments.name == "kuberay" else "ray up"
+        print(f"Wrote {path}. Fill in what its first lines ask for, then:\n  {start} {quoted}")

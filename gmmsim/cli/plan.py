@@ -49,7 +49,7 @@ def describe_plan(study: Study) -> str:
 def _outlook(study: Study, work: list[Work], store: Store | None) -> list[str]:
     found, backend = forecast(study, work, store), study.backend
     cores = 1 if backend.name == "serial" else backend.workers
-    if cores is None and backend.address is None:
+    if cores is None and backend.cluster is None:
         cores = machine.cores()
     source = f"{found.probes} short trials" if found.probes else "the stored trials"
     if study.sweep.along:

@@ -3,7 +3,9 @@
 import math
 import os
 import platform
+import resource
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +15,8 @@ from gmmsim.version import PACKAGE
 ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
+# Ray sets this variable for a job's command, to the job's settings as JSON.
+RAY_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 
 def cores() -> int:
@@ -27,6 +31,15 @@ def memory() -> float:
     return float(min([psutil.virtual_memory().total, *_cgroup_numbers("memory.max")]))
 
 
+def allow_open_files(count: int) -> None:
+    """Raise this process's limit to so many, or as near as it may. The usual one is 1024 or 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def worker_environment() -> dict[str, str]:
     """For a worker on this machine: one thread, and the modules that the driver can import."""
     paths = [*map(os.path.abspath, sys.path), str(PACKAGE.parent)]
@@ -34,7 +47,7 @@ def worker_environment() -> dict[str, str]:
 
 
 def in_ray_job() -> bool:
-    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+    return RAY_JOB in os.environ
 
 
 def description() -> dict[str, str | int | float]:

@@ -27,6 +27,7 @@ PACKAGES = {
     "/usr/sbin/sshd": "openssh-server",
     "/usr/bin/rsync": "rsync",
     "/usr/bin/git": "git",
+    "/usr/bin/pgrep": "procps",
     "/bin/ip": "iproute2",
     "/usr/share/doc/python3-venv": "python3-venv",
 }

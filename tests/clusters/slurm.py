@@ -81,8 +81,11 @@ def time_limit_and_lost_node(network):
     """One job reaches its time limit, is requeued, loses a node, and finishes."""
     hosts = start_slurm(network)
     sweep.dawdle()
-    job = Job(f"{sweep.STUDY} out=results/slurm")
+    job = Job(f"{sweep.STUDY} out=results/slurm", "ulimit -Sn 1024;")
     sweep.wait_for_trials(NODES, job.is_over)
+    limits = root("""for id in $(pgrep -x 'gcs_server|raylet'); do
+        prlimit --pid $id --nofile --noheadings --output SOFT; done""").split()
+    check("Ray may open over 1024 files", len(limits) == 4 and min(map(int, limits)) > 1024, limits)
     check("the job holds all of the memory", f"mem={3 * _MEGABYTES}M" in job["TRES"], job["TRES"])
     offered = [float(re.search(r"[=,]memory,([\d.]+)", h.raylet())[1]) for h in hosts.values()]
     check("Ray offers most of it", all(0.7 < each / 1e6 / _MEGABYTES < 1 for each in offered))
@@ -128,6 +131,10 @@ END
     """)
     faulty = "GMMSIM_VENV=/srv/faulty"
 
+    job = Job(f"{sweep.STUDY} out=results/slurm", script=_with_few_files())
+    job.ends_as("FAILED")
+    check("too low a hard limit is named", "106 open files for 3 cores" in job.log(), job.log())
+
     Path("/srv/broken").write_text("n1")
     job = Job(f"{sweep.STUDY} out=results/slurm", faulty)
     job.ends_as("FAILED")
@@ -139,6 +146,12 @@ END
     warning = re.search(r"1 of the 3 nodes that it asked for.* (/\S+\.log)", job.log())
     check("it says that it has one node of three", warning, job.log())
     check("the log that it names has the cause", "no Ray on n3" in Path(warning[1]).read_text())
+
+
+def _with_few_files():
+    """The script, as on a site whose hard limit is too low."""
+    user("sed '/^set -uo/a ulimit -n 100' conf/cluster/slurm.sh >/srv/few-files.sh")
+    return "/srv/few-files.sh"
 
 
 def from_a_wheel(network):

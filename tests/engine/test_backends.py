@@ -3,12 +3,14 @@
 import ipaddress
 import os
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
-from support import TOY, alive, driver, family, finished, marks, rows, stored, wait_until
+from support import ROOT, TOY, alive, driver, family, finished, marks, rows, stored, wait_until
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 BOTH = pytest.mark.parametrize("backend", ["backend=local", "backend=ray"])
@@ -149,3 +151,10 @@ def test_a_search_gives_the_same_rows_whatever_the_back_end_or_interruptions(cli
     cli(*search, "backend=local", "out=s")
     assert rows("s") == rows("serial")
     assert "Nothing to run" in cli(*search, "out=s").err
+
+
+def test_local_workers_are_not_held_to_a_low_limit_on_open_files():
+    command = [sys.executable, ROOT / "tests/quick_driver.py", *TOY, "trials=2", "out=s"]
+    low = ["bash", "-c", 'ulimit -Sn 16; exec "$@"', "-"]
+    subprocess.run([*low, *command, "backend=local", "backend.workers=4"], check=True)
+    assert {row["status"] for row in rows("s")} == {"ok"}

@@ -1,5 +1,6 @@
 """A head with no CPUs and one-CPU worker nodes, all on loopback."""
 
+import json
 import os
 import secrets
 import shutil
@@ -138,6 +139,26 @@ def test_the_example_runs_through_ray_jobs_to_its_report(cluster, tmp_path):
     assert "gmmsim submit" in Path("s/report.html").read_text()
 
 
+def test_a_plain_ray_job_runs_on_the_jobs_own_cluster(cluster, sweep, tmp_path):
+    nodes = cluster.workers(2)
+    # The job has modules and variables of its own, and only its command can find this gmmsim.
+    Path("extra").mkdir()
+    Path("extra/__init__.py").write_text("")
+    own = json.dumps({"py_modules": ["extra"], "env_vars": {"OMP_NUM_THREADS": "7"}})
+    command = ["env", f"PYTHONPATH={ROOT}", "python", ROOT / "tests/quick_driver.py"]
+    arguments = [each for each in sweep if each != "out=s"]
+    submit = ["ray", "job", "submit", f"--address=http://{cluster.head.dashboard}"]
+    done = subprocess.run(
+        [*submit, "--runtime-env-json", own, "--", *command, *arguments, f"out={tmp_path}/s"],
+        env=cluster.env,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    assert {node for node, _ in marks()} <= {node.raylet for node in nodes} and marks()
+    assert rows("s") == rows("serial")
+
+
 def test_a_users_solver_runs_beside_descent_on_nodes_that_lack_its_file(cli, cluster):
     cluster.workers(2)
     shutil.copytree(ROOT / "examples/adam", "mine")
@@ -176,7 +197,8 @@ def test_a_worker_with_other_libraries_adds_no_rows(cluster, tmp_path):
     (tmp_path / "site/numba-0.1.dist-info/METADATA").write_text("Name: numba\nVersion: 0.1\n")
     node = Node(cluster, cluster.head.address, PYTHONPATH=str(tmp_path / "site"))
     with cluster.driver(*TOY, "out=s") as process:
-        assert "has numba 0.1" in finished(process, status=1)
+        said = finished(process, status=1)
+    assert "has numba 0.1" in said.splitlines()[-1] and "Traceback" not in said
     node.kill()
     assert rows("s") == []
 

@@ -1,19 +1,20 @@
 """The launcher files, and what nodes get from them. scripts/test-clusters launches them."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
-import numba
+import jsonschema
+import kubernetes_validate
 import pytest
 import yaml
 from support import ROOT, driver, finished
-
-from gmmsim.engine.backends.ray import environment
 
 
 def shipped(name):
@@ -73,10 +74,49 @@ def test_a_launcher_file_is_never_written_over(cli):
     assert "cannot be written" in cli("launcher", "aws", "-o", "no/where", status=2).err
 
 
-def test_libraries_are_sent_only_to_a_head_that_lacks_them():
-    wanted = environment.requirements(bucket=False)
-    pins = dict(environment.pinned(each).split("==") for each in wanted)
-    assert pins["numba"] == numba.__version__ and "ray" not in pins
-    assert environment.unmet(wanted, pins) == []
-    stock = {name: version for name, version in pins.items() if name != "numba"}
-    assert environment.unmet(wanted, stock | {"numpy": "1.26.4"}) == ["numba", "numpy"]
+def only(required=(), **properties):
+    """Kubernetes would drop a misspelt field, so none but these is allowed."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def test_the_ray_job_fits_kuberays_schema(cli):
+    assert "kubectl create -f kuberay.yaml" in cli("launcher", "kuberay").out
+    job = yaml.safe_load(Path("kuberay.yaml").read_text())
+    # The fields of ray.io/v1 that the file uses, as KubeRay's ray-operator/apis/ray/v1 has them.
+    text, count, flag = ({"type": name} for name in ("string", "integer", "boolean"))
+    group = {"rayStartParams": {"type": "object", "additionalProperties": text}, "template": {}}
+    workers = only(
+        ["groupName", "minReplicas", "maxReplicas", "template"],
+        **group | dict.fromkeys(["replicas", "minReplicas", "maxReplicas"], count),
+        groupName=text,
+    )
+    cluster = only(
+        ["headGroupSpec"],
+        rayVersion={"const": version("ray")},
+        authOptions=only(mode={"enum": ["disabled", "token"]}),
+        enableInTreeAutoscaling=flag,
+        headGroupSpec=only(["template"], **group),
+        workerGroupSpecs={"type": "array", "items": workers},
+    )
+    spec = only(
+        entrypoint=text,
+        backoffLimit=count,
+        shutdownAfterJobFinishes=flag,
+        ttlSecondsAfterFinished=count,
+        rayClusterSpec=cluster,
+    )
+    kind = {"apiVersion": {"const": "ray.io/v1"}, "kind": {"const": "RayJob"}}
+    jsonschema.validate(job, only(**kind, metadata=only(name=text), spec=spec))
+
+    nodes = job["spec"]["rayClusterSpec"]
+    for each in (nodes["headGroupSpec"], *nodes["workerGroupSpecs"]):
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": job["metadata"], **each["template"]}
+        kubernetes_validate.validate(pod, "1.34", strict=True)
+    program, study, out = shlex.split(job["spec"]["entrypoint"])
+    assert program == "gmmsim" and out.startswith("out=s3://")
+    assert (ROOT / f"conf/{study.replace('=', '/')}.yaml").exists()

@@ -24,6 +24,7 @@ from gmmsim.spec.experiment import Experiment
 
 _SLOW_START_SECONDS = 30.0
 _USABLE_SHARE_OF_MEMORY = 0.8
+_FILES_FOR_THE_DRIVER, _FILES_FOR_A_WORKER = 256, 4
 # Importing makes no garbage, and looking for some would take a fifth of its time.
 _START = f"import gc; gc.disable(); from {worker.__name__} import serve; gc.freeze(); gc.enable()"
 
@@ -66,6 +67,7 @@ class LocalBackend:
         self._busy: dict[_Worker, tuple[int, Batch]] = {}
         self._queue: deque[tuple[int, Batch]] = deque()
         self._short_of_memory = False
+        machine.allow_open_files(_FILES_FOR_THE_DRIVER + _FILES_FOR_A_WORKER * workers)
 
     def close(self) -> None:
         for each in (*self._idle, *self._busy):

@@ -22,8 +22,15 @@ class BackendSettings:
             raise InputError(f"backend.address needs backend=ray, not backend={self.name}.")
 
     @property
+    def cluster(self) -> str | None:
+        """The address of the Ray cluster to join, if any. In a Ray job it is the job's own."""
+        if self.address is None and self.name == "ray" and machine.in_ray_job():
+            return "auto"
+        return None if self.address == "local" else self.address
+
+    @property
     def memory(self) -> float | None:
         """The bytes that one trial may use, if that is known before connecting."""
         if self.memory_gb is not None:
             return self.memory_gb * 1e9
-        return None if self.address else machine.memory()
+        return None if self.cluster else machine.memory()

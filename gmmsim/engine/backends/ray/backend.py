@@ -15,7 +15,7 @@ from gmmsim.engine.backends.ray.lookout import Lookouts
 from gmmsim.engine.backends.ray.session import ray, session
 from gmmsim.engine.backends.ray.watch import ClusterWatch
 from gmmsim.engine.backends.settings import BackendSettings
-from gmmsim.engine.batch import Batch, Crash
+from gmmsim.engine.batch import Batch, Crash, Rows
 from gmmsim.engine.stopwatch import Reading
 from gmmsim.errors import RunError
 from gmmsim.spec.experiment import Experiment
@@ -60,7 +60,7 @@ class RayBackend:
         self._task = ray.remote(num_cpus=1, max_retries=0, max_calls=task.MAX_CALLS)(task.run_batch)
         self._cluster, self._lookouts = ClusterWatch(), Lookouts(self._run_id)
         self._flights: dict[int, _Flight] = {}
-        self._tickets: dict[Any, int] = {}
+        self._failure: RunError | None = None
         self._fresh_workers = itertools.count()
         self._queue_number, self._loss_seen = 0, 0.0
         self._last_poll = self._last_copying = self._awake_since = time.monotonic()
@@ -76,32 +76,39 @@ class RayBackend:
         return min(self._cluster.cpus, self.slots())
 
     def slots(self) -> int:
-        if self._settings.address and self._settings.workers:
+        if self._settings.cluster and self._settings.workers:
             return self._settings.workers
-        return 2 * self._cluster.cpus + (_SPARE_TASKS if self._settings.address else 0) or 1
+        return 2 * self._cluster.cpus + (_SPARE_TASKS if self._settings.cluster else 0) or 1
 
     def submit(self, ticket: int, batch: Batch) -> None:
         self._flights[ticket] = _Flight(batch, time.monotonic())
         self._send(ticket)
 
     def poll(self, timeout: float) -> list[Result]:
+        if self._failure:
+            raise self._failure
         self._check_head()
-        copies = list(self._tickets)
+        tickets = {copy: ticket for ticket, each in self._flights.items() for copy in each.copies}
+        copies = list(tickets)
         enough = max(int(_SHARE_AWAITED * len(copies)), 1)
         ready, others = ray.wait(copies, num_returns=enough, timeout=timeout)
         if len(ready) == enough and others:
             ready += ray.wait(others, num_returns=len(others), timeout=0)[0]
         results: list[Result] = []
         for copy in ready:
-            if (ticket := self._tickets.pop(copy, None)) is None:
+            ticket = tickets[copy]
+            if (flight := self._flights.get(ticket)) is None:
                 continue  # another copy has just finished
-            flight, result = self._flights[ticket], self._fetch(copy)
+            result = self._fetch(copy)
             flight.copies.remove(copy)
-            if not (isinstance(result, Crash) and flight.copies):
+            if isinstance(result, RunError):
+                self._failure = result  # for the next call, so that the others' rows are stored
+            elif not (isinstance(result, Crash) and flight.copies):
                 self._forget(ticket)
                 results.append((ticket, result))
                 self._last_sign_of_work = time.monotonic()
-        self._copy_missing_work()
+        if not self._failure:
+            self._copy_missing_work()
         return results
 
     def readings(self) -> list[Reading]:
@@ -130,7 +137,7 @@ class RayBackend:
         if not cluster.cpus:
             self._last_sign_of_work = time.monotonic()  # a node that joins gets time to start
             return f"a worker node to join, since the cluster has no CPUs. {autoscaler}"
-        if self._settings.address and needed > cluster.memory:
+        if self._settings.cluster and needed > cluster.memory:
             return (
                 f"a node with {needed / 1e9:.3g} GB of memory to join; the largest offers "
                 f"{cluster.memory / 1e9:.3g} GB. {autoscaler}"
@@ -138,7 +145,7 @@ class RayBackend:
         return (
             "Ray to start a trial. Other jobs may hold the cluster's CPUs or memory, or its "
             f"workers may be failing to start; their logs are in {logs} on each node."
-            + (f" {autoscaler}" if self._settings.address else "")
+            + (f" {autoscaler}" if self._settings.cluster else "")
         )
 
     def _check_head(self) -> None:
@@ -158,21 +165,21 @@ class RayBackend:
         declared = int(self._declarable(memory)) if memory > _DECLARED_FROM_BYTES else 0
         # Ray has a queue for each exact set of demands, and a request that went to a frozen node
         # blocks its queue for good. Declaring a few bytes more or less selects a new queue.
-        if declared := abs(declared - self._queue_number):
+        declared = abs(declared - self._queue_number)
+        if declared:
             options["memory"] = declared
         if flight.batch.needs_fresh_worker:
             # No running worker has this environment, so Ray starts one.
             name = f"{self._run_id}-{next(self._fresh_workers)}"
             options["runtime_env"] = {"env_vars": {"GMMSIM_FRESH_WORKER": name}}
         chosen = self._task.options(**options) if options else self._task
-        copy = chosen.remote(self._run_id, self._package, ticket, flight.batch)
-        self._tickets[copy], flight.heard = ticket, time.monotonic()
-        flight.copies.append(copy)
+        flight.copies.append(chosen.remote(self._run_id, self._package, ticket, flight.batch))
+        flight.heard = time.monotonic()
 
     def _declarable(self, memory: float) -> float:
         """Ray waits for ever on a task that no node can hold."""
         largest = self._cluster.memory
-        if not self._settings.address:
+        if not self._settings.cluster:
             return min(memory, largest)
         if 0 < largest < memory and self._settings.memory_gb is None:
             raise RunError(
@@ -182,9 +189,9 @@ class RayBackend:
             )
         return memory
 
-    def _fetch(self, copy: Any) -> Any:
+    def _fetch(self, copy: Any) -> Rows | Crash | RunError:
         try:
-            result = ray.get(copy, timeout=5)
+            return ray.get(copy, timeout=5)
         except ray.exceptions.OutOfMemoryError:
             return Crash("Ray killed the worker process for lack of memory")
         except ray.exceptions.WorkerCrashedError:
@@ -195,12 +202,9 @@ class RayBackend:
             if isinstance(error, MemoryError):
                 return Crash("the worker process ran out of memory between trials")
             cause = str(error).strip().splitlines()[-1]
-            raise RunError(f"a worker cannot run this version of gmmsim: {cause}") from None
+            return RunError(f"a worker cannot run this version of gmmsim: {cause}")
         except ray.exceptions.RayError as error:
             return Crash(f"the worker's node was lost ({type(error).__name__})", _BLAME_FOR_A_NODE)
-        if isinstance(result, RunError):
-            raise result
-        return result
 
     def _copy_missing_work(self) -> None:
         """Ray never notices work on a frozen node, so a batch that gives no sign is sent again.
@@ -229,7 +233,6 @@ class RayBackend:
     def _forget(self, ticket: int, *, force: bool = False) -> None:
         """Force kills a copy's worker, which may by then have moved on to another batch."""
         for copy in self._flights.pop(ticket).copies:
-            del self._tickets[copy]
             with suppress(Exception):
                 ray.cancel(copy, force=force)
 

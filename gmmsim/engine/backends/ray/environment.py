@@ -1,11 +1,8 @@
-"""What a cluster's nodes need besides the code: variables, and perhaps libraries."""
+"""What a cluster's workers need from the driver: this code, and some variables."""
 
-import importlib.metadata
-import tomllib
-from collections.abc import Mapping
-
-from packaging.requirements import Requirement
-from packaging.version import Version
+import json
+import os
+from typing import Any
 
 from gmmsim.engine import machine
 from gmmsim.version import PACKAGE
@@ -17,26 +14,11 @@ PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.par
 VARIABLES = machine.ONE_THREAD
 
 
-def requirements(*, bucket: bool) -> list[Requirement]:
-    """The libraries that a job needs, except Ray: a running cluster cannot change its own."""
-    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
-    lines = project["dependencies"] + (project["optional-dependencies"]["s3"] if bucket else [])
-    return [each for each in map(Requirement, lines) if each.name != "ray"]
-
-
-def unmet(wanted: list[Requirement], installed: Mapping[str, str]) -> list[str]:
-    """The names of those that are absent or unsuitable, given the versions that are installed."""
-    return [
-        each.name
-        for each in wanted
-        if each.name not in installed
-        or not each.specifier.contains(installed[each.name], prereleases=True)
-    ]
-
-
-def pinned(requirement: Requirement) -> str:
-    """At this machine's version, so that every node installs the same and rows match local ones."""
-    try:
-        return f"{requirement.name}=={Version(importlib.metadata.version(requirement.name)).public}"
-    except importlib.metadata.PackageNotFoundError:
-        return str(requirement)
+def for_workers() -> dict[str, Any]:
+    """A runtime environment for Ray to lay over that of the job, if this process is in one."""
+    job = json.loads(os.environ.get(machine.RAY_JOB, "{}")).get("runtime_env") or {}
+    return {
+        "py_modules": [*job.get("py_modules", []), str(PACKAGE)],
+        "excludes": ["__pycache__"],
+        "env_vars": VARIABLES,
+    }

@@ -1,36 +1,23 @@
 """Ray Jobs: handing a command to a cluster's head, and following it to its end."""
 
 import asyncio
-import logging
 import os
-import re
 import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
-from gmmsim.engine.backends.ray import environment
+from gmmsim.engine.backends.ray import environment, libraries
 from gmmsim.engine.backends.ray.calls import TOKEN_HELP, first_sentence, within
 from gmmsim.errors import InputError, RunError
-
-log = logging.getLogger(__name__)
 
 # Where `ray dashboard` forwards a cluster's.
 FORWARDED = "http://127.0.0.1:8265"
 _CONNECT_SECONDS = 20
-_ASK_SECONDS = 300
 _INSTALL_SECONDS = 1800
-_PRINT_VERSIONS = """\
-import importlib.metadata, sys
-print("has python %d.%d" % sys.version_info[:2])
-for name in sys.argv[1:]:
-    for found in list(importlib.metadata.distributions(name=name))[:1]:
-        print("has", name, found.version)
-"""
 
 
 @dataclass(frozen=True)
@@ -67,16 +54,9 @@ def submit_job(address: str, command: Sequence[str], directory: Path, out: str) 
     """Run the command on the head, in a copy of the directory, with the libraries that it needs."""
     client = _connect(address)
     runtime: dict[str, Any] = {"working_dir": str(directory), "env_vars": environment.VARIABLES}
-    wanted = environment.requirements(bucket="://" in out)
-    installed = _versions_on_head(client, [each.name for each in wanted])
+    wanted = libraries.requirements(bucket="://" in out)
     # Only if need be, since Ray then copies or builds a whole environment on every node.
-    if lacking := environment.unmet(wanted, installed):
-        log.warning(
-            "the head lacks a suitable %s, so each node first installs gmmsim's libraries with "
-            "pip. That can take minutes, once for each start of the cluster.",
-            ", ".join(lacking),
-        )
-        pins = list(map(environment.pinned, wanted))
+    if pins := libraries.to_install(wanted, partial(_python_on_head, client)):
         runtime |= {"pip": pins, "config": {"setup_timeout_seconds": _INSTALL_SECONDS}}
     return Job(_start(client, command, runtime), out, client)
 
@@ -88,26 +68,19 @@ def _start(client: Any, command: Sequence[str], runtime: dict[str, Any]) -> str:
         raise RunError(f"the cluster did not take the job: {first_sentence(error)}") from None
 
 
-def _versions_on_head(client: Any, names: list[str]) -> dict[str, str]:
-    """Ask by way of a short job, as Ray Jobs offers nothing else."""
-    job_id = _start(client, ["python", "-c", _PRINT_VERSIONS, *names], {})
+def _python_on_head(client: Any, arguments: list[str]) -> str:
+    """By way of a short job, as Ray Jobs offers nothing else."""
+    job_id = _start(client, ["python", *arguments], {})
     try:
-        within(_ASK_SECONDS, lambda: _wait_for_end(client, job_id))
+        within(_INSTALL_SECONDS, lambda: _wait_for_end(client, job_id))
         output = client.get_job_logs(job_id)
         client.delete_job(job_id)
     except Exception as error:
         raise RunError(
-            f"the cluster did not finish job {job_id}, which only lists the head's libraries: "
+            f"the cluster did not finish job {job_id}, which only looks for libraries: "
             f"{first_sentence(error)}"
         ) from None
-    versions = dict(re.findall(r"^has (\S+) (\S+)$", output, re.MULTILINE))
-    if Version(versions.get("python", "0")) < Version("3.11"):
-        found = versions.get("python") or output.strip().rpartition("\n")[2]
-        raise InputError(
-            f"gmmsim needs Python 3.11 or later, and the head's `python` gives: {found}. "
-            "Of Ray's images, choose one whose tag has -py311 or later."
-        )
-    return versions
+    return output
 
 
 def _wait_for_end(client: Any, job_id: str) -> Any:

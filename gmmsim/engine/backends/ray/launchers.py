@@ -9,7 +9,13 @@ from gmmsim.engine.backends.ray.environment import PROJECT
 from gmmsim.errors import check_choice
 from gmmsim.version import CONF, PACKAGE
 
-FILES = {"aws": "aws.yaml", "gcp": "gcp.yaml", "machines": "machines.yaml", "slurm": "slurm.sh"}
+FILES = {
+    "aws": "aws.yaml",
+    "gcp": "gcp.yaml",
+    "kuberay": "kuberay.yaml",
+    "machines": "machines.yaml",
+    "slurm": "slurm.sh",
+}
 _FILE_MOUNT = re.compile(r"^(  ~/gmmsim/\S+: )(\S+)$", re.MULTILINE)
 
 

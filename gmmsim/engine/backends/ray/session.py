@@ -19,10 +19,9 @@ from unittest import mock
 
 import psutil
 
-from gmmsim import version
 from gmmsim.engine import machine
+from gmmsim.engine.backends.ray import environment
 from gmmsim.engine.backends.ray.calls import TOKEN_HELP, first_sentence, in_background, within
-from gmmsim.engine.backends.ray.environment import VARIABLES
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError, RunError
 
@@ -51,10 +50,10 @@ def session(settings: BackendSettings) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         with _own_signal_handlers():
-            if settings.address in (None, "local"):
+            if settings.cluster is None:
                 stack.enter_context(_embedded(settings.workers or machine.cores()))
             else:
-                stack.enter_context(_joined(str(settings.address)))
+                stack.enter_context(_joined(settings.cluster))
         yield
 
 
@@ -124,6 +123,7 @@ def _start_embedded(workers: int, scratch: str) -> None:
         mock.patch.object(Node, "start_monitor", lambda _: None),
         mock.patch.dict(os.environ, machine.worker_environment()),
     ):
+        os.environ.pop(machine.RAY_JOB, None)  # a job's files are on the job's cluster
         ray.init(
             address="local",
             num_cpus=workers,
@@ -159,6 +159,8 @@ def _joined(address: str) -> Iterator[None]:
                 f"backend.address={address}: nothing answers at {host}:{port} "
                 f"({error.strerror or error})."
             ) from None
+        # Or Ray refuses to add to a job's own environment.
+        stack.enter_context(mock.patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"))
         _connect(f"{host}:{port}")
         stack.callback(_disconnect)
         yield
@@ -183,13 +185,7 @@ def _resolve(address: str) -> tuple[str, int]:
 
 
 def _connect(address: str) -> None:
-    environment = {
-        "py_modules": [str(version.PACKAGE)],
-        "excludes": ["__pycache__"],
-        "env_vars": VARIABLES,
-    }
-    # A Ray job has shipped the code already, and refuses a second environment.
-    options = _QUIET | {"runtime_env": None if machine.in_ray_job() else environment}
+    options = _QUIET | {"runtime_env": environment.for_workers()}
     joining = in_background(lambda: ray.init(address=address, **options))
     futures.wait([joining], _CONNECT_SECONDS)
     # Once the head has let this process in, neither the address nor the token is at fault.

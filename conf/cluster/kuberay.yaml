@@ -1,0 +1,50 @@
+# One study as a RayJob, for KubeRay 1.6 or later. Never launched: only checked against the schema.
+# Fill in the capitals and the study. YOUR_IMAGE is Ray's with gmmsim added, and the secret
+# YOUR_SECRET holds the bucket's keys: gmmsim's docs/cluster.md shows how to make both.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: gmmsim
+spec:
+  # A pod's disk ends with the job, so `out` must be a bucket or a mounted volume.
+  entrypoint: gmmsim study=dimension out=s3://YOUR_BUCKET/dimension
+  # A retry makes a new cluster, which carries on from the stored trials.
+  backoffLimit: 3
+  shutdownAfterJobFinishes: true
+  ttlSecondsAfterFinished: 600
+  rayClusterSpec:
+    rayVersion: "2.61.0"
+    authOptions:
+      mode: token
+    enableInTreeAutoscaling: true
+    headGroupSpec:
+      rayStartParams:
+        num-cpus: "0"  # the head runs the driver, and no trials
+        disable-usage-stats: "true"
+      template:
+        spec:
+          containers:
+            - name: ray-head
+              image: YOUR_IMAGE
+              # Only the driver touches the store, so the workers get no keys.
+              envFrom:
+                - secretRef:
+                    name: YOUR_SECRET
+              resources:
+                requests: {cpu: "2", memory: 8Gi}
+                limits: {cpu: "2", memory: 8Gi}
+    workerGroupSpecs:
+      - groupName: trials
+        replicas: 1
+        minReplicas: 1
+        maxReplicas: 16
+        rayStartParams: {}
+        template:
+          spec:
+            containers:
+              - name: ray-worker
+                image: YOUR_IMAGE
+                # Ray takes a node's cores and memory from its limits.
+                resources:
+                  requests: {cpu: "8", memory: 16Gi}
+                  limits: {cpu: "8", memory: 16Gi}
