@@ -77,15 +77,21 @@ def start_slurm(network):
     return hosts
 
 
+def _open_file_limits():
+    """The soft limit of Ray's head, and of each of its nodes."""
+    servers = root("pgrep -x 'gcs_server|raylet'").split()
+    tables = (Path(f"/proc/{pid}/limits").read_text() for pid in servers)
+    return [int(re.search(r"Max open files +(\d+)", table)[1]) for table in tables]
+
+
 def time_limit_and_lost_node(network):
     """One job reaches its time limit, is requeued, loses a node, and finishes."""
     hosts = start_slurm(network)
     sweep.dawdle()
     job = Job(f"{sweep.STUDY} out=results/slurm", "ulimit -Sn 1024;")
     sweep.wait_for_trials(NODES, job.is_over)
-    limits = root("""for id in $(pgrep -x 'gcs_server|raylet'); do
-        prlimit --pid $id --nofile --noheadings --output SOFT; done""").split()
-    check("Ray may open over 1024 files", len(limits) == 4 and min(map(int, limits)) > 1024, limits)
+    limits = _open_file_limits()
+    check("Ray may open over 1024 files", len(limits) == 4 and min(limits) > 1024, limits)
     check("the job holds all of the memory", f"mem={3 * _MEGABYTES}M" in job["TRES"], job["TRES"])
     offered = [float(re.search(r"[=,]memory,([\d.]+)", h.raylet())[1]) for h in hosts.values()]
     check("Ray offers most of it", all(0.7 < each / 1e6 / _MEGABYTES < 1 for each in offered))
