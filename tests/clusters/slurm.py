@@ -77,12 +77,21 @@ def start_slurm(network):
     return hosts
 
 
+def _open_file_limits():
+    """The soft limit of Ray's head, and of each of its nodes."""
+    servers = root("pgrep -x 'gcs_server|raylet'").split()
+    tables = (Path(f"/proc/{pid}/limits").read_text() for pid in servers)
+    return [int(re.search(r"Max open files +(\d+)", table)[1]) for table in tables]
+
+
 def time_limit_and_lost_node(network):
     """One job reaches its time limit, is requeued, loses a node, and finishes."""
     hosts = start_slurm(network)
     sweep.dawdle()
-    job = Job(f"{sweep.STUDY} out=results/slurm")
+    job = Job(f"{sweep.STUDY} out=results/slurm", "ulimit -Sn 1024;")
     sweep.wait_for_trials(NODES, job.is_over)
+    limits = _open_file_limits()
+    check("Ray may open over 1024 files", len(limits) == 4 and min(limits) > 1024, limits)
     check("the job holds all of the memory", f"mem={3 * _MEGABYTES}M" in job["TRES"], job["TRES"])
     offered = [float(re.search(r"[=,]memory,([\d.]+)", h.raylet())[1]) for h in hosts.values()]
     check("Ray offers most of it", all(0.7 < each / 1e6 / _MEGABYTES < 1 for each in offered))
@@ -128,6 +137,10 @@ END
     """)
     faulty = "GMMSIM_VENV=/srv/faulty"
 
+    job = Job(f"{sweep.STUDY} out=results/slurm", script=_with_few_files())
+    job.ends_as("FAILED")
+    check("too low a hard limit is named", "106 open files for 3 cores" in job.log(), job.log())
+
     Path("/srv/broken").write_text("n1")
     job = Job(f"{sweep.STUDY} out=results/slurm", faulty)
     job.ends_as("FAILED")
@@ -141,6 +154,12 @@ END
     check("the log that it names has the cause", "no Ray on n3" in Path(warning[1]).read_text())
 
 
+def _with_few_files():
+    """The script, as on a site whose hard limit is too low."""
+    user("sed '/^set -uo/a ulimit -n 100' conf/cluster/slurm.sh >/srv/few-files.sh")
+    return "/srv/few-files.sh"
+
+
 def from_a_wheel(network):
     """A wheel's user runs two jobs of one node, and only the first compiles kernels."""
     start_slurm(network)
@@ -150,7 +169,7 @@ def from_a_wheel(network):
     def kernels_after_job(out):
         study = f"study=estimators method.estimator=weighted problem.n=1000 trials=2 out={out}"
         Job(study, "cd ~/work;", "slurm.sh", nodes=1).ends_with_its_result()
-        return {path: path.stat().st_mtime_ns for path in HOME.glob(".cache/gmmsim/**/*.nbc")}
+        return {path: path.stat().st_mtime_ns for path in HOME.glob(".cache/gmmsim/*")}
 
     compiled = kernels_after_job("first")
     check("the node has kept its kernels", compiled)

@@ -19,10 +19,9 @@ from unittest import mock
 
 import psutil
 
-from gmmsim import version
 from gmmsim.engine import machine
+from gmmsim.engine.backends.ray import environment
 from gmmsim.engine.backends.ray.calls import TOKEN_HELP, first_sentence, in_background, within
-from gmmsim.engine.backends.ray.environment import VARIABLES
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError, RunError
 
@@ -51,10 +50,10 @@ def session(settings: BackendSettings) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
         with _own_signal_handlers():
-            if settings.address in (None, "local"):
+            if settings.cluster is None:
                 stack.enter_context(_embedded(settings.workers or machine.cores()))
             else:
-                stack.enter_context(_joined(str(settings.address)))
+                stack.enter_context(_joined(settings.cluster))
         yield
 
 
@@ -97,16 +96,21 @@ def _embedded(workers: int) -> Iterator[None]:
 
 
 def _provide_token() -> None:
-    """Ray would make the same file on a first run, and say so in a log line of its own."""
+    """Ray would make the same file on a first run, log that, and fail in a read-only home."""
     named = any(name in os.environ for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"))
-    path = Path(os.path.expanduser("~/.ray/auth_token"))
-    if named or os.environ.get("RAY_AUTH_MODE", "token") != "token" or not path.is_absolute():
+    if named or os.environ.get("RAY_AUTH_MODE", "token") != "token":
         return
-    with suppress(OSError):  # there is one already, or Ray will say why there cannot be
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as private:
-            print(secrets.token_hex(32), end="", file=private, flush=True)
-            os.link(private.name, path)  # whole, and never over another run's
+    path, token = Path(os.path.expanduser("~/.ray/auth_token")), secrets.token_hex(32)
+    if path.is_absolute():
+        with suppress(OSError):  # there is one already, or there cannot be
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=path.parent) as private:
+                print(token, end="", file=private, flush=True)
+                os.link(private.name, path)  # whole, and never over another run's
+        with suppress(OSError):
+            if path.read_bytes().strip():
+                return
+    os.environ["RAY_AUTH_TOKEN"] = token  # for good, since Ray reads it once in a process
 
 
 def _start_embedded(workers: int, scratch: str) -> None:
@@ -119,6 +123,7 @@ def _start_embedded(workers: int, scratch: str) -> None:
         mock.patch.object(Node, "start_monitor", lambda _: None),
         mock.patch.dict(os.environ, machine.worker_environment()),
     ):
+        os.environ.pop(machine.RAY_JOB, None)  # a job's files are on the job's cluster
         ray.init(
             address="local",
             num_cpus=workers,
@@ -154,6 +159,8 @@ def _joined(address: str) -> Iterator[None]:
                 f"backend.address={address}: nothing answers at {host}:{port} "
                 f"({error.strerror or error})."
             ) from None
+        # Or Ray refuses to add to a job's own environment.
+        stack.enter_context(mock.patch.dict(os.environ, RAY_OVERRIDE_JOB_RUNTIME_ENV="1"))
         _connect(f"{host}:{port}")
         stack.callback(_disconnect)
         yield
@@ -178,13 +185,7 @@ def _resolve(address: str) -> tuple[str, int]:
 
 
 def _connect(address: str) -> None:
-    environment = {
-        "py_modules": [str(version.PACKAGE)],
-        "excludes": ["__pycache__"],
-        "env_vars": VARIABLES,
-    }
-    # A Ray job has shipped the code already, and refuses a second environment.
-    options = _QUIET | {"runtime_env": None if machine.in_ray_job() else environment}
+    options = _QUIET | {"runtime_env": environment.for_workers()}
     joining = in_background(lambda: ray.init(address=address, **options))
     futures.wait([joining], _CONNECT_SECONDS)
     # Once the head has let this process in, neither the address nor the token is at fault.
