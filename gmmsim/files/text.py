@@ -140,7 +140,9 @@ def as_typed(text: str) -> bool | int | float | str:
     return text
 
 
+def _scalar(loader: yaml.SafeLoader, node: Any) -> bool | int | float | str:
+    return as_typed(str(loader.construct_scalar(node)))
+
+
 for _tag in ("bool", "int", "float", "timestamp", "binary"):  # no setting takes a date or bytes
-    _StrictLoader.add_constructor(
-        f"tag:yaml.org,2002:{_tag}", lambda loader, node: as_typed(loader.construct_scalar(node))
-    )
+    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _scalar)
