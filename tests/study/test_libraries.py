@@ -35,9 +35,10 @@ def test_a_changed_library_is_named_only_when_a_replay_differs_too(cli):
     # This stands for what another NumPy does to the draws.
     source = Path("mine/toy.py")
     source.write_text(source.read_text().replace('rng("noise")', 'rng("other")'))
-    for said in (cli("replay", "s", trial, status=1).out, cli(*run, status=2).err):
+    replay = ("replay", "s", trial, "--config-dir", "mine")
+    for said in (cli(*replay, status=1).out, cli(*run, status=2).err):
         assert f"ran with numpy 1.0.0 (now {np.__version__}). " in said
         assert said.endswith("pip install numpy==1.0.0\n")
 
     record.write_text(same)
-    assert "numpy" not in cli("replay", "s", trial, status=1).out + cli(*run, status=2).err
+    assert "numpy" not in cli(*replay, status=1).out + cli(*run, status=2).err
