@@ -9,10 +9,10 @@ from scipy.optimize import brentq
 from scipy.special import bdtr, expit, ndtr
 
 from benchmarks.simulated_curves import Rate, Score, run_grid, run_search, score
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.search import Search, SearchSettings
 from gmmsim.analysis.rates import Array
-from gmmsim.analysis.search import Search, SearchSettings
 
 
 @dataclass(frozen=True)

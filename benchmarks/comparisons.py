@@ -10,11 +10,11 @@ from scipy.special import ndtr
 from benchmarks.curve_shapes import SETS, Shape
 from benchmarks.search_coverage import ANY_N, crossing_at
 from benchmarks.simulated_curves import Rate
-from gmmsim.analysis.boundary import fit_boundary
-from gmmsim.analysis.contrast import Contrast, contrast, rate_contrast
-from gmmsim.analysis.crossing_contrast import Crossing, crossing_contrast
+from gmmsim.analysis.compare.contrast import Contrast, contrast, rate_contrast
+from gmmsim.analysis.compare.crossing_contrast import Crossing, crossing_contrast
+from gmmsim.analysis.curve.boundary import fit_boundary
+from gmmsim.analysis.curve.search import Search, SearchSettings
 from gmmsim.analysis.rates import Array, Counts
-from gmmsim.analysis.search import Search, SearchSettings
 
 Generator = np.random.Generator
 Case = Callable[[float, Generator], Contrast | None]

@@ -9,14 +9,14 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.timing import Lines, best_seconds, keep_freed_memory, one_core, seconds
-from gmmsim.committee.data import Data
-from gmmsim.committee.network import spread
-from gmmsim.committee.risk import Risk, norms
-from gmmsim.committee.solvers.descent import descend
-from gmmsim.experiments import committee
-from gmmsim.experiments.committee_settings import Method, Metrics, Problem
-from gmmsim.experiments.committee_solvers import budget_of
-from gmmsim.experiments.committee_starts import near
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.model.network import spread
+from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.settings import Method, Metrics, Problem
+from gmmsim.experiments.committee.solvers.descent import descend
+from gmmsim.experiments.committee.solvers.table import budget_of
+from gmmsim.experiments.committee.starts.table import near
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 

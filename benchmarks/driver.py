@@ -8,9 +8,9 @@ from unittest import mock
 
 from benchmarks.sweeps import MILLION
 from benchmarks.timing import Lines
-from gmmsim.config.plan import plan_study
 from gmmsim.engine.batch import Batch
 from gmmsim.engine.collect import batch_seconds
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
 # Ten seconds of trials as long as the default study's.

@@ -12,13 +12,13 @@ from sklearn.mixture import GaussianMixture
 
 import gmmsim
 from benchmarks.timing import Lines, best_seconds, seconds
-from gmmsim.committee.risk import Risk
-from gmmsim.experiments import committee
-from gmmsim.experiments.committee_evidence import Evidence
-from gmmsim.experiments.committee_learner import draw_starts
-from gmmsim.experiments.committee_settings import Method, Problem
-from gmmsim.experiments.two_gaussians import errors
-from gmmsim.fitting.files import read_table
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.learner import draw_starts
+from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.settings import Method, Problem
+from gmmsim.experiments.two_gaussians.experiment import errors
+from gmmsim.fitting.read.files import read_table
 from gmmsim.spec.experiment import Streams
 
 MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))

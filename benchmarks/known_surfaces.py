@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr
 
+from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Array
-from gmmsim.analysis.search import SearchSettings
 from gmmsim.analysis.surface.search import SurfaceSearch, Terrain
 from gmmsim.analysis.surface.trials import Clusters, Trials
 

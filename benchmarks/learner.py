@@ -2,7 +2,7 @@
 
 from benchmarks.descent import trial
 from benchmarks.timing import Lines
-from gmmsim.experiments.committee_settings import Method, Problem
+from gmmsim.experiments.committee.settings import Method, Problem
 
 _TRIALS = 100
 # Each n is near its boundary, where a worse learner shows most.

@@ -8,9 +8,9 @@ from sklearn.mixture import GaussianMixture
 
 import gmmsim
 from benchmarks.timing import Lines, keep_freed_memory, seconds
-from gmmsim.fitting import climbs, starts
-from gmmsim.fitting.sample import Sample
 from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture.best_fit import climbs, starts
+from gmmsim.mixture.best_fit.sample import Sample
 
 _N = 100_000
 

@@ -8,9 +8,9 @@ from scipy.optimize import brentq
 
 from benchmarks.curve_shapes import SETS, Shape
 from benchmarks.simulated_curves import Rate, Score, run_grid, run_search, score
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.boundary import fit_boundary
-from gmmsim.analysis.search import Search, SearchSettings
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.boundary import fit_boundary
+from gmmsim.analysis.curve.search import Search, SearchSettings
 
 ANY_N = Axis(1, 2**63 - 1, whole=True, is_samples=True)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gmmsim.analysis.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.search import Search
 from gmmsim.analysis.rates import Array, Counts
-from gmmsim.analysis.search import Search
 
 Rate = Callable[[float], float]
 

@@ -9,13 +9,13 @@ from scipy.optimize import minimize
 from benchmarks.descent import drawn, trial
 from benchmarks.peers import signed_inputs
 from benchmarks.timing import Lines, keep_freed_memory, one_core, seconds
-from gmmsim.committee.data import Data
-from gmmsim.committee.network import relative_error
-from gmmsim.committee.risk import Risk
-from gmmsim.committee.solvers.lbfgs import Goal, lbfgs, minimise
-from gmmsim.committee.solvers.newton import newton
-from gmmsim.experiments import committee
-from gmmsim.experiments.committee_settings import Method, Problem
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.model.network import relative_error
+from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.settings import Method, Problem
+from gmmsim.experiments.committee.solvers.lbfgs import Goal, lbfgs, minimise
+from gmmsim.experiments.committee.solvers.newton import newton
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.known_surfaces import FRESH, TUNED_ON, Known, lattice
 from benchmarks.search_coverage import ANY_N
 from benchmarks.simulated_curves import run_search
+from gmmsim.analysis.curve.search import Search, SearchSettings
 from gmmsim.analysis.rates import Array
-from gmmsim.analysis.search import Search, SearchSettings
 from gmmsim.analysis.surface.estimates import FittedSurface
 
 NODES = lattice(5, 7, 5)

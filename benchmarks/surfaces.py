@@ -10,8 +10,8 @@ from benchmarks.known_surfaces import Known, lattice
 from benchmarks.timing import Lines, seconds
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.search import SurfaceSearch
-from gmmsim.config.plan import plan_study
 from gmmsim.store.store import Store
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
 

@@ -58,4 +58,6 @@ def cli(capsys):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing is most of a small run's time, and many tests read only numbers."""
-    monkeypatch.setattr("gmmsim.reports.figures._with_standard_plots", lambda declared, _: declared)
+    monkeypatch.setattr(
+        "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
+    )

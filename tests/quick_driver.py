@@ -4,7 +4,7 @@ import signal
 import sys
 
 from gmmsim.cli.main import main
-from gmmsim.reports import figures
+from gmmsim.reports.figures import kinds as figures
 
 # A suite started in the background of a shell would pass on an ignored Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)

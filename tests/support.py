@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 import gmmsim
 from gmmsim import Mixture
-from gmmsim.committee import network
-from gmmsim.committee.data import Data
-from gmmsim.committee.risk import Risk, norms
+from gmmsim.experiments.committee.model import network
+from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.model.risk import Risk, norms
 
 ROOT = Path(__file__).resolve().parent.parent
 # Values from other code than gmmsim's: high-precision quadrature, and exact algebra.
@@ -114,6 +114,8 @@ def run_rivals(out, *overrides):
     fixed = ("success.metric=loss", "success.threshold=1", "trials=40", "backend=serial")
     keys = {each.partition("=")[0] for each in overrides}
     fixed = [each for each in fixed if each.partition("=")[0] not in keys]
-    with mock.patch("gmmsim.reports.figures._with_standard_plots", lambda declared, _: declared):
+    with mock.patch(
+        "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
+    ):
         experiment = str(ROOT / "tests" / "fixtures" / "rivals.py")
         return gmmsim.run(*fixed, *overrides, experiment=experiment, out=out, quiet=True)

@@ -10,8 +10,8 @@ import sys
 from support import ROOT
 
 import gmmsim
-from gmmsim.config.compose import Composer
 from gmmsim.experiments.loader import BUILT_IN, load_experiment
+from gmmsim.study.config.compose import Composer
 
 # A folder imports only from the floors below its own.
 FLOORS = [
@@ -19,11 +19,10 @@ FLOORS = [
     "cli",
     "__init__",
     "api",
-    "config reports",
+    "reports",
     "study",
     "experiments",
-    "fitting",
-    "committee moments engine results",
+    "fitting engine results",
     "mixture store analysis",
     "spec files",
     "errors interrupts version waiting",
@@ -32,8 +31,8 @@ HEIGHT = {part: -index for index, floor in enumerate(FLOORS) for part in floor.s
 # The only places that know of each library.
 HOMES = {
     "ray": ("engine.backends.ray.",),
-    "hydra": ("config.",),
-    "omegaconf": ("config.",),
+    "hydra": ("study.config.",),
+    "omegaconf": ("study.config.",),
     "matplotlib": ("reports.",),
     "pyarrow": ("store.", "engine.", "results.", "study.", "fitting.", "reports.", "api."),
 }

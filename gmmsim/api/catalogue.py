@@ -5,8 +5,8 @@ from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
-from gmmsim.config.compose import Composer
 from gmmsim.experiments.loader import load_experiment, locate
+from gmmsim.study.config.compose import Composer
 
 
 class Studies(dict[str, str]):

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from gmmsim.config.plan import plan_study
-from gmmsim.config.staging import stage
 from gmmsim.engine.backends.ray.jobs import FORWARDED, Job, submit_job
 from gmmsim.engine.backends.ray.launchers import for_this_installation
+from gmmsim.study.config.plan import plan_study
+from gmmsim.study.config.staging import stage
 
 
 def submit(

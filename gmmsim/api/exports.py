@@ -16,10 +16,10 @@ from gmmsim.api.stores import boundary, compare, rates, scaling
 from gmmsim.api.surfaces import surface, surface_laws
 from gmmsim.errors import InputError, check_choice
 from gmmsim.files.output import text_file
-from gmmsim.reports.text_table import write_csv
+from gmmsim.reports.tables.text_table import write_csv
 from gmmsim.results.snapshot import BOUNDARY_KEYS
 from gmmsim.spec.settings import Value
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.order import in_order
 from gmmsim.store.selection import open_store
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from gmmsim.api.outputs import checked_output
 from gmmsim.errors import InputError
 from gmmsim.fitting.fit import fit_sample
+from gmmsim.fitting.read.source import Reading, read
 from gmmsim.fitting.result import Fit
-from gmmsim.fitting.source import Reading, read
 from gmmsim.mixture import mixture_file
 
 
@@ -53,13 +53,13 @@ def fit(
     found = fit_sample(sample, method, components, covariance, starts, sheppard=sheppard)
 
     if posteriors is not None:
-        from gmmsim.reports.posteriors import write_posteriors
+        from gmmsim.reports.tables.posteriors import write_posteriors
 
         write_posteriors(table, reading.codes, found, posteriors)
     if save_mixture is not None:
         mixture_file.save(found.mixture, save_mixture)
     if plot is not None:
-        from gmmsim.reports.fit_figure import draw_fit  # Matplotlib is slow to import
+        from gmmsim.reports.figures.fit_figure import draw_fit  # Matplotlib is slow to import
 
         draw_fit(sample, found, plot)
     return found

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gmmsim.errors import InputError
-from gmmsim.store.disk import Disk
+from gmmsim.store.media.disk import Disk
 from gmmsim.store.own import Derived, is_reserved, stores_around
 
 

@@ -13,13 +13,13 @@ import numpy as np
 from gmmsim.api.fits import fit
 from gmmsim.api.studies import run
 from gmmsim.errors import InputError
-from gmmsim.experiments.mixture_pilot import pilot_factors
-from gmmsim.experiments.mixture_theory import error_quantile
+from gmmsim.experiments.any_mixture.pilot import pilot_factors
+from gmmsim.experiments.any_mixture.theory import error_quantile
+from gmmsim.fitting.read.source import Reading, read
 from gmmsim.fitting.result import Fit
-from gmmsim.fitting.source import Reading, read
 from gmmsim.mixture import Mixture, mixture_file
-from gmmsim.moments import detection
-from gmmsim.store.location import Location
+from gmmsim.mixture.moments import detection
+from gmmsim.store.media.location import Location
 from gmmsim.study.reading import read_results
 
 _TEST_SIZE = 0.05

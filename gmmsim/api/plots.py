@@ -10,17 +10,17 @@ from gmmsim.api.outputs import checked_output
 from gmmsim.api.reading import checked_labels
 from gmmsim.errors import InputError, RunError, check_choice
 from gmmsim.files.output import output_file
-from gmmsim.reports.figures import draw, why_empty
-from gmmsim.reports.frame import Axes, Drawing, Figure, Limits
-from gmmsim.reports.latex import check_maths
-from gmmsim.reports.plot_options import INCHES, checked_limits, own_axes, styled, within
-from gmmsim.reports.style import rendered
+from gmmsim.reports.figures.frame import Axes, Drawing, Figure, Limits
+from gmmsim.reports.figures.kinds import draw, why_empty
+from gmmsim.reports.figures.plot_options import INCHES, checked_limits, own_axes, styled, within
+from gmmsim.reports.figures.style import rendered
+from gmmsim.reports.tables.latex import check_maths
 from gmmsim.results.axes import varying_setting
 from gmmsim.results.overlay import Overlay
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import Label
 from gmmsim.spec.settings import build
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.study.plots import KEYS, Plot, check_names, unused_keys
 from gmmsim.study.reading import read_results
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from gmmsim.errors import InputError
-from gmmsim.reports.latex import check_maths
+from gmmsim.reports.tables.latex import check_maths
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import Label
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.study.reading import read_results
 
 

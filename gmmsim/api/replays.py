@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
 from gmmsim.study.libraries import changed_libraries
 from gmmsim.study.replay import replay as run_again

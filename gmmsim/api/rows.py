@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.snapshot import Results
 

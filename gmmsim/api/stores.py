@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
-from gmmsim.reports import tables
-from gmmsim.reports.status import describe_status, status_of
+from gmmsim.reports.tables import curves as tables
+from gmmsim.reports.tables.status import describe_status, status_of
 from gmmsim.reports.wording import Wording
 from gmmsim.results.comparisons import Comparisons
 from gmmsim.results.contenders import SUCCESS
@@ -17,7 +17,7 @@ from gmmsim.results.laws import as_stored, flattened, scaling_laws
 from gmmsim.results.rates import rate_rows
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.settings import Value
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.selection import open_store
 from gmmsim.store.where import Where
 

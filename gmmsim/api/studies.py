@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from gmmsim.api.rows import Rows, tabled
 from gmmsim.api.stores import rates_of
 from gmmsim.api.surfaces import points_of
-from gmmsim.config.earlier import continuing
-from gmmsim.config.plan import plan_study
-from gmmsim.reports import tables
-from gmmsim.reports.surface_tables import all_points
+from gmmsim.reports.tables import curves as tables
+from gmmsim.reports.tables.surfaces import all_points
 from gmmsim.results.surfaces import searched_as_surface
 from gmmsim.spec.experiment import Experiment
-from gmmsim.store.location import Location
+from gmmsim.store.media.location import Location
+from gmmsim.study.config.earlier import continuing
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.reading import read_results
 from gmmsim.study.running import run_study
 from gmmsim.study.study import Study

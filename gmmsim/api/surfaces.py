@@ -7,13 +7,13 @@ from typing import Any
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
 from gmmsim.errors import InputError
-from gmmsim.reports import surface_tables
+from gmmsim.reports.tables import surfaces as surface_tables
 from gmmsim.reports.wording import Wording
 from gmmsim.results.places import places_at
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import searched_as_surface, surfaces_of
 from gmmsim.spec.settings import Value
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 
 Place = str | Mapping[str, Value]
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.order import sort_keys
 from gmmsim.store.selection import open_store
 from gmmsim.store.where import Where

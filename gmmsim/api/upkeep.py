@@ -7,7 +7,7 @@ from typing import Any
 
 from gmmsim.errors import InputError, RunError
 from gmmsim.store import upkeep
-from gmmsim.store.location import Location, Out, location_of
+from gmmsim.store.media.location import Location, Out, location_of
 from gmmsim.store.where import Where
 
 

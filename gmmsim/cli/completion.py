@@ -10,10 +10,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from gmmsim.cli.parser import COMMANDS, parser_of
-from gmmsim.config.compose import Composer
-from gmmsim.config.keys import KNOWN, SECTIONS
-from gmmsim.config.source import PRIMARY
 from gmmsim.errors import InputError, check_choice
+from gmmsim.study.config.compose import Composer
+from gmmsim.study.config.keys import KNOWN, SECTIONS
+from gmmsim.study.config.source import PRIMARY
 
 _REQUESTS = [
     f"{verb}={shell}"
@@ -66,7 +66,7 @@ def _overrides(words: list[str], partial: str) -> Iterator[str]:
         yield from (f"{key}={path}" for path in glob.glob(f"{glob.escape(value)}*"))
     elif "." in key:
         # Imported here, since it would slow every other answer.
-        from gmmsim.config.build import settings_under
+        from gmmsim.study.config.build import settings_under
 
         chosen = [word for word in words if word.startswith(("study=", "experiment="))]
         job, *_ = composer.jobs(chosen, (), multirun=True)

@@ -10,7 +10,7 @@ import numpy as np
 import gmmsim
 from gmmsim.cli.output import print_json
 from gmmsim.fitting.result import Fit
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables.text_table import TextTable
 
 
 def fit_options(arguments: Namespace) -> dict[str, Any]:

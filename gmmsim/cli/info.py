@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from gmmsim.config.compose import Composed, Composer
-from gmmsim.config.source import PRIMARY
+from gmmsim.study.config.compose import Composed, Composer
+from gmmsim.study.config.source import PRIMARY
 
 _FILES = ["searchpath", "defaults-tree", "defaults"]
 _HYDRAS_PARTS = {"all": ["plugins", *_FILES], "config": _FILES}

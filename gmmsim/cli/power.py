@@ -11,7 +11,7 @@ import gmmsim
 from gmmsim.api.plans import Power
 from gmmsim.cli.fit import components_table, fit_options
 from gmmsim.cli.output import print_json
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables.text_table import TextTable
 
 
 def power(arguments: Namespace) -> None:

@@ -10,12 +10,12 @@ from contextlib import redirect_stdout
 from gmmsim.api.studies import run_checked
 from gmmsim.cli.info import print_config, print_info
 from gmmsim.cli.plan import describe_plan
-from gmmsim.config.build import build_study
-from gmmsim.config.compose import Composer
-from gmmsim.config.earlier import continuing
 from gmmsim.errors import RunError
-from gmmsim.reports.status import crash_table
+from gmmsim.reports.tables.status import crash_table
 from gmmsim.store.store import Store
+from gmmsim.study.config.build import build_study
+from gmmsim.study.config.compose import Composer
+from gmmsim.study.config.earlier import continuing
 from gmmsim.study.study import Study
 
 log = logging.getLogger(__name__)

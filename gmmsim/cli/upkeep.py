@@ -7,7 +7,7 @@ from typing import Any
 
 import gmmsim
 from gmmsim.errors import InputError
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.spec.labels import shown
 
 _VALUES_SHOWN = 8

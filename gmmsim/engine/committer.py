@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
-from gmmsim.store.medium import Gone
+from gmmsim.store.media.medium import Gone
 from gmmsim.store.spool import Spool
 from gmmsim.store.store import WritableStore
 

@@ -15,7 +15,13 @@ import cloudpickle
 from gmmsim.errors import InputError, suggestion
 from gmmsim.spec.experiment import Experiment
 
-BUILT_IN = ("committee", "two_gaussians", "lower_bound", "mixture")
+# Each one's folder, by its name.
+BUILT_IN = {
+    "committee": "committee",
+    "two_gaussians": "two_gaussians",
+    "lower_bound": "lower_bound",
+    "mixture": "any_mixture",
+}
 _NEVER_APART = ("gmmsim", "__main__")
 
 
@@ -37,7 +43,7 @@ def load_experiment(source: str, root: Path | None = None) -> Experiment:
         raise InputError("experiment needs a value.")
     target, name = split_source(source)
     if (own := target.removeprefix("gmmsim.experiments.")) in BUILT_IN:
-        module = importlib.import_module(f"gmmsim.experiments.{own}")
+        module = importlib.import_module(f"gmmsim.experiments.{BUILT_IN[own]}.experiment")
     else:
         module = _load_user_module(target, root)
     found = {key: value for key, value in vars(module).items() if isinstance(value, Experiment)}

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from gmmsim.errors import InputError, check_choice
-from gmmsim.fitting import climbs, intervals, oddities
-from gmmsim.fitting.by_moments import bootstrap_intervals, by_moments
+from gmmsim.fitting import oddities
 from gmmsim.fitting.result import Fit
-from gmmsim.fitting.sample import Sample
 from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture.best_fit import climbs, intervals
+from gmmsim.mixture.best_fit.by_moments import bootstrap_intervals, by_moments
+from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.likelihood import Maximum
+from gmmsim.mixture.moments.roots import sixth_moment_gap
+from gmmsim.mixture.moments.summary import Moments
 from gmmsim.mixture.parameters import COVARIANCES, DENSE, Parameters, parameter_count
-from gmmsim.moments.roots import sixth_moment_gap
-from gmmsim.moments.summary import Moments
 
 MAX_COLUMNS = 100
 MAX_COMPONENTS = 20

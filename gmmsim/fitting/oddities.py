@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.fitting.columns import MOST_NAMED, listed
-from gmmsim.fitting.sample import Sample
+from gmmsim.fitting.read.columns import MOST_NAMED, listed
 from gmmsim.mixture import Array
+from gmmsim.mixture.best_fit.sample import Sample
 
 # A step of this share of the std takes enough from the values for it to matter.
 _COARSE = 0.15

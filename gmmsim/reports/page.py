@@ -10,17 +10,18 @@ from pathlib import Path
 import jinja2
 
 from gmmsim.errors import RunError
-from gmmsim.reports import surface_tables, tables
-from gmmsim.reports.figures import Drawn, write_figures
+from gmmsim.reports.figures.kinds import Drawn, write_figures
 from gmmsim.reports.methods import methods_paragraph
-from gmmsim.reports.status import crash_table, run_table, settings_table
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables import curves as tables
+from gmmsim.reports.tables import surfaces as surface_tables
+from gmmsim.reports.tables.status import crash_table, run_table, settings_table
+from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.comparisons import Comparisons
 from gmmsim.results.rates import rate_rows
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
-from gmmsim.store.location import Location
+from gmmsim.store.media.location import Location
 from gmmsim.store.own import Derived
 from gmmsim.store.store import Store
 from gmmsim.study.plots import parse_plots

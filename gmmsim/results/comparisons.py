@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from gmmsim import waiting
-from gmmsim.analysis.contrast import Contrast, holm
+from gmmsim.analysis.compare.contrast import Contrast, holm
 from gmmsim.errors import InputError
 from gmmsim.results.axes import check_measured, value_meant, varying_setting
 from gmmsim.results.contenders import SUCCESS, Boundaries, Contender, Metric

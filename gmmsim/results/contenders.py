@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from gmmsim.analysis.contrast import FEWEST_PAIRS, Contrast, contrast, rate_contrast
-from gmmsim.analysis.crossing_contrast import Crossing, Streams, crossing_contrast
+from gmmsim.analysis.compare.contrast import FEWEST_PAIRS, Contrast, contrast, rate_contrast
+from gmmsim.analysis.compare.crossing_contrast import Crossing, Streams, crossing_contrast
 from gmmsim.analysis.rates import Array, Estimate
 from gmmsim.results.curves import Curve
 from gmmsim.results.metrics import Measured

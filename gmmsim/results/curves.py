@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.analysis.boundary import Boundary
+from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.analysis.rates import Counts
 from gmmsim.results.points import Point, Values
 from gmmsim.spec.labels import Named, shown

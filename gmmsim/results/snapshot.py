@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from gmmsim import waiting
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.boundary import Boundary
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.errors import InputError, suggestion
 from gmmsim.results.curves import Curve, counts_of, curve_id, grouped, sort_key
 from gmmsim.results.metrics import MetricValues

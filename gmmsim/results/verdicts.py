@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.search import is_precise
 from gmmsim.analysis.rates import Counts
-from gmmsim.analysis.search import is_precise
 from gmmsim.results.blames import explained, holding_back
 from gmmsim.results.points import Point
 from gmmsim.spec.experiment import Blame

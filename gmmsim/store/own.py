@@ -6,7 +6,7 @@ import itertools
 import re
 from pathlib import Path
 
-from gmmsim.store.medium import Medium
+from gmmsim.store.media.medium import Medium
 
 MANIFEST = "store.json"
 # What a store keeps besides its trials and runs.

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from gmmsim.errors import RunError
 from gmmsim.store.layout import Layout
-from gmmsim.store.medium import Check, Medium
+from gmmsim.store.media.medium import Check, Medium
 
 _EXPERIMENT = b"gmmsim.experiment"
 _REPLACES = b"gmmsim.replaces"

@@ -10,7 +10,7 @@ from gmmsim import waiting
 from gmmsim.errors import InputError
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.names import namer
 from gmmsim.store.parts import Part
 from gmmsim.store.store import Store, retried

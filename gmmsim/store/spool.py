@@ -19,8 +19,8 @@ import pyarrow.compute as pc
 
 from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
-from gmmsim.store.disk import Disk
-from gmmsim.store.location import Location
+from gmmsim.store.media.disk import Disk
+from gmmsim.store.media.location import Location
 from gmmsim.store.parts import list_parts
 from gmmsim.store.store import Store, WritableStore, open_for_upkeep
 

@@ -24,11 +24,11 @@ from gmmsim.errors import InputError, RunError
 from gmmsim.files.atomic import TEMPORARY_NAME
 from gmmsim.store import format_1
 from gmmsim.store.copies import Copies, CopyFinder
-from gmmsim.store.disk import Disk
 from gmmsim.store.layout import Layout
-from gmmsim.store.lease import has_writer, sole_writer
-from gmmsim.store.location import Location, Out, location_of
-from gmmsim.store.medium import Check, Medium
+from gmmsim.store.media.disk import Disk
+from gmmsim.store.media.lease import has_writer, sole_writer
+from gmmsim.store.media.location import Location, Out, location_of
+from gmmsim.store.media.medium import Check, Medium
 from gmmsim.store.own import ANNEX, MANIFEST, RUN_RECORD, is_reserved, stores_around
 from gmmsim.store.parts import Part, experiment_of, list_parts, lots_of, write_part
 
@@ -243,7 +243,7 @@ def open_medium(out: Out) -> Medium:
     if isinstance(location, Path):
         return Disk(location)
     try:
-        from gmmsim.store.bucket import Bucket
+        from gmmsim.store.media.bucket import Bucket
     except ModuleNotFoundError as error:
         raise InputError(
             f"{location} needs the extra gmmsim[s3], as {error.name} is not installed. In a "

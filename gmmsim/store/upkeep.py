@@ -18,7 +18,7 @@ from gmmsim.errors import InputError
 from gmmsim.spec.settings import Value
 from gmmsim.store.copies import CellNumbers, Copies, CopyFinder
 from gmmsim.store.layout import Layout
-from gmmsim.store.location import Location, Out, location_of
+from gmmsim.store.media.location import Location, Out, location_of
 from gmmsim.store.notes import Notes
 from gmmsim.store.own import Derived
 from gmmsim.store.parts import DamagedPart, Part, list_parts, lots_of

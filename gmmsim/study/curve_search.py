@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from gmmsim import waiting
+from gmmsim.analysis.curve.search import Search
 from gmmsim.analysis.rates import Counts
-from gmmsim.analysis.search import Search
 from gmmsim.engine.collect import Collector
 from gmmsim.spec.experiment import Cell
 from gmmsim.study.searching import served, starting_value

@@ -16,7 +16,7 @@ from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.settings import Value, names_a_function
 from gmmsim.store.layout import Layout
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.selection import open_store
 from gmmsim.store.store import Store
 from gmmsim.store.where import Where

@@ -12,7 +12,7 @@ from gmmsim.engine.backends.local import LocalBackend
 from gmmsim.engine.batch import Batch, Crash, Lot, Rows, Runner
 from gmmsim.errors import InputError, RunError
 from gmmsim.spec.experiment import CELL_ID_LENGTH, Cell, Experiment
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
 from gmmsim.study.reading import ready_for
 from gmmsim.study.trust import Permission

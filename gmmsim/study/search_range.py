@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from gmmsim.analysis.search import SearchSettings
+from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.errors import InputError
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.settings import LARGEST_INTEGER

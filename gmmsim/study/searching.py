@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Protocol, TypeVar
 
-from gmmsim.analysis.search import DEFAULT_START
+from gmmsim.analysis.curve.search import DEFAULT_START
 from gmmsim.engine.collect import Collector
 from gmmsim.results.theory import predicted_n
 from gmmsim.spec.experiment import Cell

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from gmmsim import waiting
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.search import SearchSettings
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.engine import machine
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError
@@ -18,7 +18,7 @@ from gmmsim.results.curves import curve_id
 from gmmsim.spec.experiment import Cell, Experiment
 from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
-from gmmsim.store.location import Location
+from gmmsim.store.media.location import Location
 from gmmsim.store.rule import Rule
 from gmmsim.store.store import check_writable, has_store
 from gmmsim.study.search_range import search_ends

@@ -13,8 +13,8 @@ import pytest
 import yaml
 from support import TOY, driver, finished, rows
 
-from gmmsim.config.compose import Composer
-from gmmsim.config.plan import plan_study
+from gmmsim.study.config.compose import Composer
+from gmmsim.study.config.plan import plan_study
 
 QUICK = (
     "problem.mu1=1",

@@ -13,9 +13,9 @@ import pytest
 from engine.test_cluster import Cluster
 from support import ROOT, alive, driver, finished, rows, stored, wait_until
 
-from gmmsim.config.plan import plan_study
 from gmmsim.engine import collect, overdue
 from gmmsim.engine.progress import Progress
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
 pytestmark = pytest.mark.usefixtures("no_figures")

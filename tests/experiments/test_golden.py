@@ -7,7 +7,7 @@ from support import ROOT
 
 from gmmsim import Streams
 from gmmsim.engine.nudge import NudgedStreams
-from gmmsim.experiments import committee
+from gmmsim.experiments.committee import experiment as committee
 from gmmsim.experiments.loader import load_experiment
 
 GOLDEN = json.loads((ROOT / "tests/fixtures/golden.json").read_text())

@@ -7,9 +7,10 @@ import pytest
 from support import rows
 
 from gmmsim import Streams
-from gmmsim.experiments import committee, two_gaussians
-from gmmsim.experiments.committee_solvers import SOLVERS
-from gmmsim.experiments.committee_starts import STARTS
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.solvers.table import SOLVERS
+from gmmsim.experiments.committee.starts.table import STARTS
+from gmmsim.experiments.two_gaussians import experiment as two_gaussians
 
 SMALL = ("problem.mu1=1", "problem.n=300", "method.iterations=20", "trials=2", "backend=serial")
 OTHER_VALUES = {

@@ -7,7 +7,7 @@ import pytest
 
 import gmmsim
 from gmmsim.files.text import read_text, read_yaml
-from gmmsim.fitting.text_file import read_head
+from gmmsim.fitting.read.text_file import read_head
 
 NESTED_ALIASES = "a0: &a0 [1, 1]\n" + "".join(
     f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12)

@@ -9,8 +9,8 @@ import pytest
 from support import rows
 
 import gmmsim
-from gmmsim.fitting import files
-from gmmsim.fitting.source import Reading, read
+from gmmsim.fitting.read import files
+from gmmsim.fitting.read.source import Reading, read
 
 TRUTH = gmmsim.Mixture([0.35, 0.65], [[10, 3], [14, 1]], [[1, 0.5], [1.5, 1]])
 VALUES = TRUTH.sample(600, np.random.default_rng(0)).round(2)

@@ -14,7 +14,7 @@ from sklearn.datasets import load_wine
 
 import gmmsim
 from gmmsim import InputError, Mixture
-from gmmsim.fitting import files, text_file
+from gmmsim.fitting.read import files, text_file
 
 
 def drawn(weights, means, stds, n, seed=0):
@@ -231,7 +231,7 @@ class TestPower:
 
     @pytest.mark.parametrize("n", [30, 2000])
     def test_the_tests_size_is_five_per_cent_and_its_power_as_predicted(self, n):
-        from gmmsim.moments import detection
+        from gmmsim.mixture.moments import detection
 
         rng, truth = np.random.default_rng(1), Mixture([0.5, 0.5], [0, 2], [1, 1])
         rejected = [detection.p_value(rng.normal(3, 7, n)) <= 0.05 for _ in range(3000)]

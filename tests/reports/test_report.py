@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from support import ROOT, TOY, driver, finished, stored, wait_until
 
-from gmmsim.reports import metric_figures, success_figures
-from gmmsim.reports.frame import Drawing
-from gmmsim.reports.scales import Scale
+from gmmsim.reports.figures import metric_figures, success_figures
+from gmmsim.reports.figures.frame import Drawing
+from gmmsim.reports.figures.scales import Scale
 from gmmsim.study.reading import read_results
 
 HOSTILE = "=1+<script>$\\input{x}_%&"

@@ -15,7 +15,9 @@ def store(tmp_path_factory):
     out = tmp_path_factory.mktemp("selection") / "s"
     axes = ("problem.star=50,100,200", "problem.tag=x,y")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gmmsim.reports.figures._with_standard_plots", lambda declared, _: declared)
+        patch.setattr(
+            "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
+        )
         gmmsim.run(TOY[2], *axes, config_dir=TOY[1], backend="serial", out=out, quiet=True)
     return out
 

@@ -12,8 +12,8 @@ from support import ROOT, TOY
 
 import gmmsim
 from gmmsim.experiments.loader import load_experiment
-from gmmsim.reports import success_figures
-from gmmsim.reports.frame import Drawing
+from gmmsim.reports.figures import success_figures
+from gmmsim.reports.figures.frame import Drawing
 from gmmsim.spec.experiment import Blame
 from gmmsim.study.reading import read_results
 

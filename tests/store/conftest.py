@@ -14,9 +14,9 @@ from store.servers import relayed, serving
 from support import TOY
 
 from benchmarks.s3_server import client_environment, s3_server, without_cloud_settings
-from gmmsim.config.plan import plan_study
 from gmmsim.engine import committer
-from gmmsim.store import bucket as bucket_module
+from gmmsim.store.media import bucket as bucket_module
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
 

@@ -18,7 +18,7 @@ from support import ROOT, TOY, driver, finished, marks, rows, stored, wait_until
 import gmmsim
 from gmmsim.engine import committer
 from gmmsim.errors import RunError
-from gmmsim.store import bucket as bucket_module
+from gmmsim.store.media import bucket as bucket_module
 from gmmsim.store.store import Store, WritableStore, open_for_upkeep
 
 SLOWLY = ("method.marks=marks", "method.pause=0.02")

@@ -13,9 +13,9 @@ import pytest
 from support import ROOT, rows
 
 import gmmsim
-from gmmsim.config.plan import plan_study
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.store.store import Store
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.fingerprint import code_fingerprint
 from gmmsim.study.running import run_study
 from gmmsim.study.spot_sample import choose_sample

@@ -9,8 +9,8 @@ import pytest
 from support import rows
 
 import gmmsim
-from gmmsim.config.plan import plan_study
-from gmmsim.config.staging import stage
+from gmmsim.study.config.plan import plan_study
+from gmmsim.study.config.staging import stage
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

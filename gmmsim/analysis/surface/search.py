@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, ndtri
 
+from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Z_95, Array
-from gmmsim.analysis.search import SearchSettings
 from gmmsim.analysis.surface.basis import Basis
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.model import Model

@@ -1,0 +1,1 @@
+"""Two metrics, or two boundaries, against each other."""

@@ -1,0 +1,1 @@
+"""One success curve: its boundary, and the search for it."""

@@ -1,0 +1,165 @@
+"""Where a success curve crosses a level, with a 95% interval; or why the trials cannot say."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from gmmsim.analysis.curve.axis import Axis, Coordinate
+from gmmsim.analysis.curve.evidence import as_independent, declines, rises_and_falls, sides, summit
+from gmmsim.analysis.curve.posterior import Posterior
+from gmmsim.analysis.rates import Z_95, Array, Counts, z_score
+
+Status = Literal[
+    "found",
+    "within_budget",
+    "below_range",
+    "above_range",
+    "not_monotone",
+    "undetermined",
+    "two_edges",
+    "all_succeed",
+    "none_succeed",
+    "unreliable",
+    "crashed",
+]
+
+# Rates must be seen on both sides of the level, each with 90% confidence.
+_SEEN = 1.28
+# The standard errors that put a crossing beyond the range.
+_BEYOND = 2.1
+# Where success may rise or fall, the two sides together must be this many standard errors apart.
+_DIRECTION_SEEN = 2.8
+_OUT_OF_RANGE: tuple[Status, Status] = ("below_range", "above_range")
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """Only `found` and `within_budget` have a `crossing`.
+
+    An end of the 95% interval is None if it lies beyond the values tried.
+
+    `edges` holds the two crossings of `two_edges`, in order. `fitted` is a curve to draw: values
+    of the axis, and the success rates there.
+    """
+
+    status: Status
+    trials: int
+    crossing: float | None = None
+    low: float | None = None
+    high: float | None = None
+    rising: bool | None = None
+    edges: tuple["Boundary", ...] = ()
+    fitted: tuple[Array, Array] | None = field(default=None, compare=False, repr=False)
+
+
+def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boundary:
+    """With no axis, the curve runs along n. The answer does not depend on the axis's range."""
+    if len(counts) == 0:
+        return Boundary("undetermined", 0)
+    along_n = axis is None or axis.is_samples
+    coordinate = Coordinate() if along_n else Coordinate.spreading(counts.at)
+    curve = _Curve(as_independent(counts, level), level, coordinate, int(counts.trials.sum()))
+    if along_n:
+        falls = declines(curve.counts)
+        return curve.answer("not_monotone") if falls else curve.monotone(rising=True)
+    answer = curve.in_any_direction()
+    if answer.status in (*_OUT_OF_RANGE, "all_succeed", "none_succeed"):
+        # A curve that may turn could cross between ends that agree, so every cell must agree.
+        z = z_score(counts.successes, counts.trials, level)
+        if z.min() < _SEEN and z.max() > -_SEEN:
+            return curve.answer("undetermined")
+    return answer
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """`counts` are those of independent cells; `trials` is how many were really run."""
+
+    counts: Counts
+    level: float
+    coordinate: Coordinate
+    trials: int
+
+    def answer(self, status: Status, rising: bool | None = None) -> Boundary:
+        return Boundary(status, self.trials, rising=rising)
+
+    def in_any_direction(self) -> Boundary:
+        counts, level = self.counts, self.level
+        falls, rises = declines(counts), declines(counts[::-1])
+        failures = Counts(counts.at, counts.trials, counts.trials - counts.successes)
+        turns = falls and rises
+        for peaked, hill, height in ((True, counts, level), (False, failures, 1 - level)):
+            if turns or rises_and_falls(hill, height) > Z_95:
+                top = summit(hill)
+                if not (declines(hill[: top + 1]) or declines(hill[top:][::-1])):
+                    before, after = counts[: top + 1], counts[top:]
+                    return self._joined(
+                        replace(self, counts=before).monotone(rising=peaked),
+                        replace(self, counts=after).monotone(rising=not peaked),
+                    )
+        if turns:
+            return self.answer("not_monotone")
+        if falls or rises:
+            return self.monotone(rising=rises)
+        for rising, ordered in ((True, counts), (False, counts[::-1])):
+            evidence = sides(ordered, level)
+            if min(evidence) >= _SEEN and np.hypot(*evidence) >= _DIRECTION_SEEN:
+                return self.monotone(rising=rising)
+        return self._on_one_side(self.monotone(rising=True), self.monotone(rising=False))
+
+    def monotone(self, *, rising: bool) -> Boundary:
+        """A falling curve is fitted as its mirror image."""
+        sign = 1 if rising else -1
+        counts = self.counts[::sign]
+        counts = replace(counts, at=sign * self.coordinate.of(counts.at))
+        first, last = counts.at[[0, -1]]
+        early, late = (self.answer(each, rising) for each in _OUT_OF_RANGE[::sign])
+        below, above = sides(counts, self.level)
+        z = z_score(counts.successes, counts.trials, self.level)
+        if below < _SEEN and z[0] > _BEYOND:
+            return early
+        if above < _SEEN and z[-1] < -_BEYOND:
+            return late
+        posterior = Posterior(counts, self.level)
+        low, centre, high = posterior.interval()
+        if below < _SEEN and high < first:
+            return early
+        if above < _SEEN and low > last:
+            return late
+        if min(below, above) < _SEEN or not first < centre < last:
+            return self.answer("undetermined", rising)
+
+        # Every shape crosses somewhere, so an end also needs trials that show its side.
+        closed = low >= first and below >= Z_95, high <= last and above >= Z_95
+        crossing, *values = self.coordinate.value_at(sign * np.array([centre, low, high])).tolist()
+        ends = [value if known else None for value, known in zip(values, closed, strict=True)][
+            ::sign
+        ]
+        # Drawn most finely about the crossing.
+        arm = (high - low) / 2
+        start, stop = np.arcsinh((counts.at[[0, -1]] - centre) / arm)
+        drawn = centre + arm * np.sinh(np.linspace(start, stop, 48))
+        fitted = (
+            self.coordinate.value_at(sign * drawn[::sign]),
+            posterior.rates(centre, drawn)[::sign],
+        )
+        return Boundary("found", self.trials, crossing, ends[0], ends[1], rising, fitted=fitted)
+
+    def _joined(self, before: Boundary, after: Boundary) -> Boundary:
+        """The answer for a curve that turns once, from those on either side of the turn."""
+        if before.fitted and after.fitted:
+            values, rates = np.hstack([before.fitted, after.fitted])
+            return Boundary("two_edges", self.trials, edges=(before, after), fitted=(values, rates))
+        if before.status == "found" and after.status == "above_range":
+            return before
+        if before.status == "below_range" and after.status == "found":
+            return after
+        return self._on_one_side(*((before, after) if before.rising else (after, before)))
+
+    def _on_one_side(self, rising: Boundary, falling: Boundary) -> Boundary:
+        if (rising.status, falling.status) == _OUT_OF_RANGE:
+            return self.answer("all_succeed")
+        if (falling.status, rising.status) == _OUT_OF_RANGE:
+            return self.answer("none_succeed")
+        return self.answer("undetermined")

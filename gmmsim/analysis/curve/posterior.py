@@ -1,0 +1,173 @@
+"""Where a rising curve crosses a level: the posterior over its crossing, slope and shape.
+
+The posterior is summed on a grid, with no optimiser and no random numbers. A rough pass finds
+where the grid should be.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from gmmsim.analysis.curve.evidence import totals
+from gmmsim.analysis.curve.shapes import FAMILIES, ROWS, row_at, shapes_through
+from gmmsim.analysis.rates import Array, Counts, z_score
+
+# No shape is exactly right. So cells fade once they are this many standard errors from the level,
+# and the more trials there are, the more the answer rests on the cells nearest to the crossing.
+_TRUSTED = 9.0
+_SCREENED = 7.0
+# A monotone curve crosses between cells that are this many standard errors below and above.
+_SURE = 4.0
+# If there are no such cells, it may cross this far beyond the last one.
+_BEYOND = np.array([0.3, 1.0, 3.0])
+# The log slope has a Cauchy prior.
+_TYPICAL_SLOPE, _SLOPE_SPREAD = 2.0, 1.5
+# Each tail's probability, as the share of trials near the crossing grows from a grid's to a
+# search's.
+_SHARES_NEAR, _TAILS = (0.35, 0.6), (0.0125, 0.024)
+_MOST_CELLS = 48
+# The rough pass takes the likelihood to this power, so that no peak hides between its nodes.
+_ROUGH_POWER = 0.35
+_CROSSINGS, _SLOPES = 18, 10
+
+
+class _Grid(NamedTuple):
+    """Axes: crossing, slope, side of the crossing, and then shape or family."""
+
+    density: Array
+    by_shape: NDArray[np.float32]
+    by_family: Array
+
+
+class Posterior:
+    """`counts.at` is in a coordinate such as log n, and so are the answers."""
+
+    def __init__(self, counts: Counts, level: float) -> None:
+        self._shapes = shapes_through(level)
+        counts = _thinned(counts, level)
+        split, clearance = _clearance(counts, level)
+        weights = (1 + (clearance / _TRUSTED) ** 4) ** -0.5
+        nearer = np.concatenate(
+            [np.append(clearance[:split], 0)[1:], np.append(0, clearance[split:])[:-1]]
+        )
+        weights /= 1 + (nearer / _SCREENED) ** 2
+        self._at, self._trials = counts.at, counts.trials
+        self._outcomes = weights * np.array([counts.successes, counts.trials - counts.successes])
+
+        # Between the nearest cells that are surely below and surely above.
+        sure = np.flatnonzero(clearance > _SURE)
+        below, above = counts.at[sure[sure < split]], counts.at[sure[sure >= split]]
+        knots = np.concatenate([counts.at[0] - _BEYOND[::-1], counts.at, counts.at[-1] + _BEYOND])
+        knots = knots[(knots >= below.max(initial=-np.inf)) & (knots <= above.min(initial=np.inf))]
+        crossings = np.interp(np.linspace(0, len(knots) - 1, 18), np.arange(len(knots)), knots)
+        # From a rise that the trials could not see, to a jump.
+        rises = np.linspace(np.log(0.3 / np.sqrt(counts.trials.sum())), np.log(300), 12)
+        log_slopes = rises - np.log(knots[-1] - knots[0])
+
+        rough = self._grid(crossings, log_slopes, self._shapes.few_log_ratios, _ROUGH_POWER).density
+        self._crossings = _quantiles(crossings, rough @ _widths(log_slopes), _shares(_CROSSINGS))
+        self._log_slopes = _quantiles(log_slopes, _widths(crossings) @ rough, _shares(_SLOPES))
+        self._fine = self._grid(self._crossings, self._log_slopes, self._shapes.log_ratios, 1)
+        self._mass = self._fine.density * _widths(self._log_slopes)
+
+    def interval(self) -> Array:
+        """The crossing's lower end, median and upper end.
+
+        95% of the posterior covers 95% of the time on average over the shapes, but less on the
+        hardest. The shape matters most when few trials are near the crossing, so then the interval
+        takes in more.
+        """
+        density = self._mass.sum(axis=1)
+        distances = self._at - _quantiles(self._crossings, density, np.array(0.5))
+        nearness = 1 / (1 + (6 * distances / (np.ptp(self._at) or 1)) ** 4)
+        tail = np.interp(np.average(nearness, weights=self._trials), _SHARES_NEAR, _TAILS)
+        return _quantiles(self._crossings, density, np.array([tail, 0.5, 1 - tail]))
+
+    def rates(self, crossing: float, at: Array) -> Array:
+        """The mean of the curves that cross there."""
+        node = np.abs(self._crossings - crossing).argmin()
+        mass, families = self._mass[node], self._fine.by_family[node]
+        # A half shape counts for its own likelihood times that of its family on the other side.
+        partners = families[:, ::-1] / families.prod(axis=1).sum(axis=1)[:, None, None]
+        halves = self._fine.by_shape[node]
+        weights = (halves * np.tile(partners, halves.shape[-1] // FAMILIES)).astype(np.float32)
+        rates = self._shapes.rates[row_at(np.outer(np.exp(self._log_slopes), at - crossing))]
+        left, right = (weights @ rates.transpose(0, 2, 1)).transpose(1, 0, 2)
+        return mass @ np.where(at < crossing, left, right) / mass.sum()
+
+    def _grid(
+        self, crossings: Array, log_slopes: Array, log_ratios: NDArray[np.float32], power: float
+    ) -> _Grid:
+        shape, cells = (len(crossings), len(log_slopes), 2), len(self._at)
+        nodes = shape[0] * shape[1]
+        # One sparse product sums each side's log likelihood, for every node and shape.
+        rows = row_at((self._at - crossings[:, None, None]) * np.exp(log_slopes)[:, None])
+        columns = np.stack([rows, rows + ROWS], axis=-1).ravel()
+        outcomes = np.tile((power * self._outcomes.T).astype(np.float32).ravel(), nodes)
+        starts = cells * np.arange(2 * nodes + 1, dtype=np.int32)
+        starts[1::2] = starts[:-1:2] + 2 * np.searchsorted(self._at, crossings).repeat(shape[1])
+        halves = csr_array((outcomes, columns, starts), (2 * nodes, 2 * ROWS)) @ log_ratios
+
+        best = halves.max(axis=1, keepdims=True)
+        halves -= best
+        np.exp(np.maximum(halves, np.float32(-60), out=halves), out=halves)
+        members = np.tile(np.eye(FAMILIES, dtype=np.float32), (halves.shape[1] // FAMILIES, 1))
+        families = (halves @ members).astype(float).reshape(*shape, FAMILIES)
+        log = np.log(np.einsum("csf,csf->cs", families[:, :, 0], families[:, :, 1]))
+        log += best.reshape(shape).sum(axis=2)
+        log -= np.log1p(((log_slopes - np.log(_TYPICAL_SLOPE)) / _SLOPE_SPREAD) ** 2)
+        return _Grid(
+            np.exp(np.maximum(log - log.max(), -200)), halves.reshape(*shape, -1), families
+        )
+
+
+def _split(counts: Counts, level: float) -> int:
+    """How many cells come before the crossing of the best monotone fit."""
+    trials, successes = totals(counts)
+    return int(np.argmin(successes - level * trials))
+
+
+def _clearance(counts: Counts, level: float) -> tuple[int, Array]:
+    """The split, and how many standard errors from the level the cells are, from it to each."""
+    split = _split(counts, level)
+    trials, successes = (np.abs(np.delete(each - each[split], split)) for each in totals(counts))
+    z = np.abs(z_score(successes, trials, level))
+    np.maximum.accumulate(z[split:], out=z[split:])
+    z[:split] = np.maximum.accumulate(z[:split][::-1])[::-1]
+    return split, z
+
+
+def _thinned(counts: Counts, level: float) -> Counts:
+    """A long grid with its neighbouring cells pooled, in larger groups far from the crossing."""
+    if len(counts) <= _MOST_CELLS:
+        return counts
+    split = _split(counts, level)
+    steps = np.sinh(np.linspace(-np.arcsinh(split), np.arcsinh(len(counts) - split), _MOST_CELLS))
+    starts = np.unique((split + steps[:-1]).round().astype(int).clip(0, len(counts) - 1))
+    moment, trials, successes = (
+        np.add.reduceat(each, starts)
+        for each in (counts.at * counts.trials, counts.trials, counts.successes)
+    )
+    return Counts(moment / trials, trials, successes)
+
+
+def _shares(count: int) -> Array:
+    """Probabilities from 0.002 to 0.998, whose quantiles make a good grid."""
+    return expit(6 * np.sinh(np.linspace(-1.5, 1.5, count)) / np.sinh(1.5))
+
+
+def _widths(nodes: Array) -> Array:
+    """The weights of the trapezoidal rule."""
+    padded = np.concatenate([nodes[:1], nodes, nodes[-1:]])
+    return (padded[2:] - padded[:-2]) / 2
+
+
+def _quantiles(nodes: Array, density: Array, shares: Array) -> Array:
+    """Of a density whose log is straight between the nodes."""
+    steps, fine = np.arange(len(nodes)), np.arange(8 * len(nodes) - 7) / 8
+    places, heights = np.interp(fine, steps, nodes), np.exp(np.interp(fine, steps, np.log(density)))
+    mass = np.append(0, ((heights[1:] + heights[:-1]) * np.diff(places)).cumsum())
+    return np.interp(shares * mass[-1], mass, places)

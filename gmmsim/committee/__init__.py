@@ -1,1 +1,0 @@
-"""The sigmoid committee machine: its loss, solvers, initialisers and theory."""

@@ -1,0 +1,1 @@
+"""Any mixture, learned by likelihood or clustering."""

@@ -1,0 +1,90 @@
+"""Predictions for the mixture experiment: Cramér and Rao's, and Baik, Ben Arous and Péché's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gmmsim.experiments.any_mixture.settings import ERRORS, Method, Problem
+from gmmsim.files.cache import remembered
+from gmmsim.mixture import Mixture, information
+from gmmsim.mixture.moments import detection
+from gmmsim.mixture.parameters import Parameters, parameter_count
+
+_MOST_PARAMETERS = 1000
+_DRAWS = 4000
+
+
+def predict(
+    problem: Problem, method: Method, metric: str, threshold: float, level: float
+) -> float | None:
+    if (
+        metric == "overlap"
+        and level == 0.5
+        and 0 < threshold < 1
+        and (spike := _spike(problem, method))
+    ):
+        return problem.d * (1 / spike**2 + threshold / spike) / (1 - threshold)
+    if metric == "p_value" and method.test and 0 < threshold < level:
+        needed = detection.samples_needed(problem.truth(), threshold, level)
+        return needed if np.isfinite(needed) else None
+    form = method.covariance
+    is_efficient = method.estimator in ("mle", "oracle") and method.counts(problem) == range(
+        problem.k, problem.k + 1
+    )
+    is_in_the_model = form == "full" or problem.truth().correlations is None
+    if not (is_efficient and is_in_the_model and metric in ERRORS and threshold > 0):
+        return None
+    if parameter_count(problem.k, problem.d, form) > _MOST_PARAMETERS:
+        return None
+    return (
+        _error_quantile(replace(problem, n=2), form, method.estimator == "oracle", metric, level)
+        / threshold
+    ) ** 2
+
+
+@remembered
+def _error_quantile(
+    problem: Problem, form: str, labelled: bool, metric: str, level: float
+) -> float:
+    return error_quantile(problem.truth(), form, labelled, metric, level)
+
+
+def error_quantile(truth: Mixture, form: str, labelled: bool, metric: str, level: float) -> float:
+    """Of √n × the error, in the normal limit. NaN where the components cannot be told apart."""
+    at = Parameters.of(truth, form)
+    if labelled:
+        matrix = np.diag(np.repeat(at.weights, 1 + at.d + len(at.pairs[0])))
+    else:
+        matrix = information.fisher_information(truth, form)
+    if (steps := information.error_steps(matrix, at)) is None:
+        return np.nan
+    draws = np.tensordot(np.random.default_rng(0).standard_normal((_DRAWS, len(steps))), steps, 1)
+    weights, means, _ = information.changes(at, draws)
+    errors = {
+        "mean_error": np.linalg.norm(means, axis=2),
+        "scaled_mean_error": np.linalg.norm(draws[..., 1 : 1 + at.d], axis=2),
+        "weight_error": np.abs(weights),
+        "covariance_error": np.sqrt(2) * np.linalg.norm(draws[..., 1 + at.d :], axis=2),
+    }
+    return float(np.quantile(errors[metric].max(axis=1), level))
+
+
+def predicted_overlap(problem: Problem, method: Method) -> float | None:
+    """Of the top principal component with the line between the means, as n and d grow together."""
+    if not (spike := _spike(problem, method)):
+        return None
+    ratio = problem.d / problem.n
+    return max(1 - ratio / spike**2, 0) / (1 + ratio / spike)
+
+
+def _spike(problem: Problem, method: Method) -> float | None:
+    """The variance between two like, spherical components, over that within them."""
+    truth = problem.truth()
+    is_plain = problem.k == 2 and method.counts(problem) == range(2, 3) and problem.d > 1
+    if (
+        method.estimator != "spectral"
+        or not (is_plain and truth.is_spherical)
+        or np.ptp(truth.stds)
+    ):
+        return None
+    return float(truth.weights.prod() * (np.diff(truth.means / truth.stds, axis=0) ** 2).sum())

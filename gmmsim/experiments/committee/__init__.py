@@ -1,0 +1,1 @@
+"""A committee machine learned from Gaussian-mixture inputs."""

@@ -1,0 +1,85 @@
+"""The learner: starts, a solver, and for `auto` the choice among several starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.settings import Method
+from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.experiments.committee.solvers.table import solver_of
+from gmmsim.experiments.committee.starts.table import MOST_AUTO_STARTS, STARTS
+from gmmsim.mixture import Array, Mixture
+from gmmsim.spec.experiment import Streams
+
+# Two ends agree if their log-likelihoods are this close, so that the data hardly tell them apart.
+_AGREEMENT = 0.5
+_SAME_LOSS = 1e-3
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`starts` (restarts, k, d) are those that led to the solution, of `solves` that were tried.
+
+    `mixture` is the one that was estimated for the starts, if one was.
+    """
+
+    starts: Array
+    solution: Solution
+    solves: int
+    mixture: Mixture | None = None
+
+
+def draw_starts(
+    evidence: Evidence, method: Method, streams: Streams
+) -> tuple[Array, Mixture | None]:
+    """The starts, and the mixture that was estimated for them, if one was."""
+    start, estimated = STARTS[method.init], None
+    if start.uses_moments and method.scores == "em":
+        estimated = _estimated_mixture(evidence, method, streams)
+        evidence = replace(evidence, mixture=estimated)
+    return start.draw(evidence, method, streams), estimated
+
+
+def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
+    """From the evidence alone."""
+    starts, estimated = draw_starts(evidence, method, streams)
+    if method.init != "auto":
+        return replace(learn_from(starts, evidence, method, streams), mixture=estimated)
+
+    def solve(candidate: Array) -> Learned:
+        return learn_from(candidate[None], evidence, method, streams)
+
+    by_restart = starts.reshape(method.restarts, MOST_AUTO_STARTS, *starts.shape[1:])
+    best = [_best_of(candidates, solve, evidence) for candidates in by_restart]
+    return Learned(
+        np.concatenate([each.starts for each in best]),
+        Solution.joined([each.solution for each in best]),
+        sum(each.solves for each in best),
+    )
+
+
+def learn_from(starts: Array, evidence: Evidence, method: Method, streams: Streams) -> Learned:
+    return Learned(starts, solver_of(method).solve(evidence, starts, method, streams), len(starts))
+
+
+def _best_of(candidates: Array, solve: Callable[[Array], Learned], evidence: Evidence) -> Learned:
+    """Try starts until a second one agrees with the lowest training loss, and keep that."""
+    risk, tried, losses = evidence.risk, [], []
+    for candidate in candidates:
+        tried.append(solve(candidate))
+        losses.append(risk.n * risk.loss(tried[-1].solution.weights[0]))
+        if sum(loss < min(losses) + _AGREEMENT for loss in losses) > 1:
+            break
+    # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
+    first_of_the_best = np.argmax(np.array(losses) <= min(losses) + _SAME_LOSS)
+    return replace(tried[first_of_the_best], solves=len(tried))
+
+
+def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> Mixture:
+    from gmmsim.mixture.likelihood import estimate_mixture  # slow to import
+
+    full = evidence.mixture.correlations is not None
+    inputs = evidence.risk.data.inputs()
+    return estimate_mixture(inputs, method.components, streams.rng("em"), full=full)

@@ -1,0 +1,96 @@
+"""A labelled sample, held once, in the layout that the kernels read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gmmsim.experiments.committee.model import passes
+from gmmsim.experiments.committee.model.blocks import BLOCK
+from gmmsim.experiments.committee.model.network import SIGMOID, Activation
+from gmmsim.mixture import Array, Mixture
+
+# So many numbers stay in cache between one step of a pass and the next.
+_NUMBERS_IN_CACHE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Data:
+    """`blocks` holds each input times gain·(2y − 1), as a column. `y` (n,) is 0 or 1."""
+
+    blocks: Array
+    y: Array
+    activation: Activation
+
+    @classmethod
+    def of(cls, x: Array, y: Array, activation: Activation = SIGMOID) -> "Data":
+        """From inputs (n, d)."""
+        data = cls(passes.empty_blocks(*x.shape), y, activation)
+        for index, block in enumerate(data.blocks):
+            part = slice(index * BLOCK, (index + 1) * BLOCK)
+            block[:, : len(y[part])] = x[part].T * (activation.gain * (2 * y[part] - 1))
+        return data
+
+    @classmethod
+    def draw(
+        cls,
+        n: int,
+        mixture: Mixture,
+        teacher: Array,
+        activation: Activation,
+        inputs: np.random.Generator,
+        labels: np.random.Generator,
+    ) -> "Data":
+        """The inputs are those of `mixture.sample`. Labels are Bernoulli with chance h(x)."""
+        blocks, y, start = passes.empty_blocks(n, mixture.d), labels.random(n), 0
+        for components, standard in mixture.standard_draws(n, inputs, _rows_in_cache(mixture.d)):
+            end = start + len(components)
+            piece = blocks[start // BLOCK :]
+            passes.place(standard, components, mixture, piece)
+            passes.label(piece, activation.link, activation.gain, teacher, y[start:end])
+            start = end
+        return cls(blocks, y, activation)
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def d(self) -> int:
+        return int(self.blocks.shape[1])
+
+    def pieces(self, rows: int | None = None) -> Iterator[tuple[slice, Array]]:
+        """The inputs as columns (d, rows), a new array each time, and their place among all."""
+        rows = rows or _rows_in_cache(self.d)
+        for start in range(0, self.n, rows):
+            part = slice(start, start + rows)
+            signed = self.blocks[start // BLOCK : (start + rows) // BLOCK, :, :BLOCK]
+            x = np.concatenate(list(signed), axis=1)[:, : len(self.y[part])]
+            x *= (2 * self.y[part] - 1) / self.activation.gain
+            yield part, x
+
+    def take(self, rows: ArrayLike) -> "Data":
+        """The samples at these positions, or where this mask is true."""
+        rows = np.asarray(rows)
+        y = self.y[rows]  # which refuses what is out of range
+        if y.ndim != 1 or len(y) == 0:
+            raise ValueError("rows must be a list of at least one sample's position")
+        block, column = np.divmod(
+            np.flatnonzero(rows) if rows.dtype == bool else rows % self.n, BLOCK
+        )
+        blocks, places = passes.empty_blocks(len(y), self.d), np.arange(len(y))
+        blocks[places // BLOCK, :, places % BLOCK] = self.blocks[block, :, column]
+        return Data(blocks, y, self.activation)
+
+    def inputs(self) -> Array:
+        """A second copy of them all, shape (n, d)."""
+        x = np.empty((self.n, self.d))
+        for part, columns in self.pieces():
+            x[part] = columns.T
+        return x
+
+
+def _rows_in_cache(d: int) -> int:
+    """A power of two, and whole blocks."""
+    return max(BLOCK, 1 << (_NUMBERS_IN_CACHE // d).bit_length() >> 1)

@@ -1,0 +1,134 @@
+"""Passes over blocks of samples: the arrays that the kernels need, and the shapes that we want.
+
+Weights have shape (restarts, k, d). Results are sums over the samples, not means.
+"""
+
+import threading
+from functools import cache, lru_cache
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gmmsim.experiments.committee.model.blocks import (
+    BLOCK,
+    GAP,
+    TILE_COLUMNS,
+    TILE_ROWS,
+    Link,
+    Scratch,
+)
+from gmmsim.mixture import Array, Mixture
+
+_PAIR_PRODUCTS_UP_TO_D = 24
+_TWO_RESTARTS_FROM_D = 16
+_NO_LOSSES = np.empty(0)
+
+
+def empty_blocks(n: int, d: int) -> Array:
+    """Room for n samples, shape (blocks, d, BLOCK + GAP). The gap is never read."""
+    blocks = _aligned(-(-n // BLOCK) * d, BLOCK + GAP).reshape(-1, d, BLOCK + GAP)
+    blocks[-1] = 0
+    return blocks
+
+
+def gradients(blocks: Array, link: Link, w: Array, *, with_losses: bool) -> tuple[Array, Array]:
+    """Losses (restarts,), in which each sample of padding counts log 2, and minus the gradients."""
+    restarts, k, d = w.shape
+    tiled, space = _in_tiles(w), _scratch(k)
+    losses = np.zeros(restarts) if with_losses else _NO_LOSSES
+    total = np.zeros((restarts, _whole(k, 3), _whole(d, 3)))
+    twos = restarts - restarts % 2 if d >= _TWO_RESTARTS_FROM_D else 0
+    if twos:
+        paired = tiled[:twos].reshape(twos // 2, -1, tiled.shape[2])
+        _kernels().add_gradients_in_twos(blocks, link, paired, space, losses, total)
+    if twos < restarts:
+        _kernels().add_gradients(blocks, link, tiled[twos:], space, losses[twos:], total[twos:])
+    return losses, total[:, :k, :d]
+
+
+def hessians(blocks: Array, link: Link, w: Array, *, bend: bool = True) -> Array:
+    """Shape (restarts, k·d, k·d). Block (i, j) is Σ (c_i c_j − [i = j] c_i φ″/φ′) x xᵀ.
+
+    Without `bend` the term in φ″ is left out. What remains is the sum of the samples' gradients
+    times themselves, which is never negative and has the Fisher matrix as its mean.
+    """
+    restarts, k, d = w.shape
+    pairs = restarts * k * (k + 1) // 2
+    common = blocks, link, _in_tiles(w), float(bend), _scratch(k), _aligned(pairs, BLOCK)
+    if d <= _PAIR_PRODUCTS_UP_TO_D:
+        products = _aligned(d * (d + 1) // 2, BLOCK)
+        total = np.zeros((pairs + 2, len(products) + 2))
+        _kernels().add_narrow_hessians(*common, products, total)
+        matrices = total[:pairs, _in_triangle(d)]
+    else:
+        total = np.zeros((pairs, d + 2, d + 2))
+        _kernels().add_wide_hessians(*common, _aligned(3, BLOCK), total)
+        matrices = np.tril(total[:, :d, :d]) + np.tril(total[:, :d, :d], -1).transpose(0, 2, 1)
+    by_neurons = matrices.reshape(restarts, -1, d, d)[:, _in_triangle(k)]
+    return by_neurons.transpose(0, 1, 3, 2, 4).reshape(restarts, k * d, k * d)
+
+
+def place(standard: Array, components: NDArray[np.intp], mixture: Mixture, blocks: Array) -> None:
+    """Scale and shift a piece of `Mixture.standard_draws`, into the first of these blocks."""
+    _kernels().place(standard, components, mixture.stds, mixture.means, blocks)
+
+
+def label(blocks: Array, link: Link, gain: float, teacher: Array, y: Array) -> None:
+    """Turn the uniform numbers in y into labels, and multiply each sample by gain·(2y − 1)."""
+    tiled = _in_tiles(gain * teacher[None])[0]
+    _kernels().label(blocks, link, tiled, gain, _scratch(len(teacher)), y)
+
+
+def leap_sums(shrink: Array, steps: Array) -> Array:
+    """Σ_{j<m} (1 − shrink)^(m−1−j) (j/m)^p for p = 0, 1, 2; shape (3, restarts, size).
+
+    `shrink` is step × eigenvalue, shape (restarts, size); `steps` is m for each restart.
+    """
+    sums = np.empty((3, *shrink.shape))
+    _kernels().leap_sums(shrink, steps, sums)
+    return sums
+
+
+@cache
+def _kernels() -> ModuleType:
+    """Numba is slow to import, and only a process that runs trials needs it."""
+    from gmmsim.experiments.committee.model import kernels
+
+    return kernels
+
+
+def _in_tiles(w: Array) -> Array:
+    restarts, k, d = w.shape
+    padded = np.zeros((restarts, _whole(k, TILE_ROWS), _whole(d, TILE_COLUMNS)))
+    padded[:, :k, :d] = w
+    return padded
+
+
+def _scratch(k: int) -> Scratch:
+    return _scratch_of(threading.get_ident(), k)
+
+
+@lru_cache(maxsize=16)
+def _scratch_of(_thread: int, k: int) -> Scratch:
+    z = _aligned(2 * _whole(k, TILE_ROWS), BLOCK)
+    c, p, q, work = (_aligned(rows, BLOCK) for rows in (k, k, k, 3))
+    return z, z.reshape(-1), c, p, q, work
+
+
+@lru_cache(maxsize=16)
+def _in_triangle(size: int) -> NDArray[np.intp]:
+    """Where each entry of a symmetric matrix lies in a list of its lower triangle, row by row."""
+    high, low = np.maximum.outer(*[np.arange(size)] * 2), np.minimum.outer(*[np.arange(size)] * 2)
+    return high * (high + 1) // 2 + low
+
+
+def _aligned(rows: int, columns: int) -> Array:
+    """Uninitialised, starting on a cache line, so that no vector load splits one."""
+    memory = np.empty(rows * columns + 8)
+    offset = -(memory.ctypes.data // 8) % 8
+    return memory[offset : offset + rows * columns].reshape(rows, columns)
+
+
+def _whole(count: int, tile: int) -> int:
+    return -(-count // tile) * tile

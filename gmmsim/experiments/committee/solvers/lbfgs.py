@@ -1,0 +1,169 @@
+"""L-BFGS that starts from a sketch of the Hessian, and so needs few passes at any d.
+
+Each restart is a generator, which yields the weights that it wants tried and is sent their loss
+and gradient. One pass over the data then serves every restart.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.model.sketch import Sketch
+from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
+from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.mixture import Array
+
+MAX_ITERATIONS = 1000
+# These three are shares of the weights' norm.
+_CONVERGED_STEP = 1e-6
+_LONGEST_STEP = 0.3
+_MOVE_BEFORE_RENEWAL = 0.05
+# With huge inputs a tiny step can still lower the loss, so the gain must be small too.
+_CONVERGED_GAIN = 1e-9
+_MEMORY = 40
+# Up to this price in gradients, the Hessian itself is cheaper than a sketch.
+_FULL_HESSIAN_PRICE = 6
+_STEPS_BEFORE_RENEWAL = 4
+_LOSS_ROUNDING = 1e-13
+_MOST_BACKTRACKS = 30
+_LEAST_BEND = 0.2
+
+Inverse = Callable[[Array], Array]
+
+
+class Secant(NamedTuple):
+    """A step, what it did to the gradient, and the product of the two."""
+
+    step: Array
+    change: Array
+    bend: float
+
+
+class Minimum(NamedTuple):
+    weights: Array
+    gradient: Array
+    iterations: int
+    converged: bool
+    history: deque[Secant]
+
+
+class Goal(NamedTuple):
+    """A restart gives up after `budget` steps, or at flat weights that are `too_far`.
+
+    It has converged at a gradient of norm `tolerance`, or without one at a negligible step.
+    Steps are limited by the weights' norm, which counts as `least_norm` if it is below that.
+    """
+
+    budget: int
+    too_far: Callable[[Array], bool]
+    least_norm: float = 0.0
+    tolerance: float | None = None
+
+
+Search = Generator[Array, tuple[float, Array], Minimum]
+
+
+def lbfgs(risk: Risk, starts: Array, *, iterations: int) -> Solution:
+    """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
+    if iterations == 0:
+        return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
+    budget, unit = min(iterations, MAX_ITERATIONS), risk.unit_norm(starts.shape[1])
+    goals = [Goal(budget, RunawayWatch(risk, start), unit) for start in starts]
+    weights, _, counts, converged, *_ = zip(*minimise(risk, starts, goals), strict=True)
+    return Solution(np.array(weights), np.array(counts), np.array(converged))
+
+
+def minimise(risk: Risk, starts: Array, goals: list[Goal]) -> list[Minimum]:
+    searches = [_search(risk, start, goal) for start, goal in zip(starts, goals, strict=True)]
+    found: dict[int, Minimum] = {}
+    with np.errstate(all="ignore"):
+        wanted = dict(enumerate(map(next, searches)))
+        while wanted:
+            points = np.array(list(wanted.values())).reshape(-1, *starts.shape[1:])
+            for index, loss, gradient in zip(
+                list(wanted), *risk.loss_and_gradient(points), strict=True
+            ):
+                try:
+                    wanted[index] = searches[index].send((float(loss), gradient.ravel()))
+                except StopIteration as end:
+                    found[index] = end.value
+                    del wanted[index]
+    return [found[index] for index in range(len(starts))]
+
+
+def _search(risk: Risk, start: Array, goal: Goal) -> Search:
+    w, converged, taken = start.ravel(), False, 0
+    loss, gradient = yield w
+    history = deque[Secant](maxlen=_MEMORY)
+    inverse, made_at, age = inverse_model(risk, start), w, 0
+    while taken < goal.budget and not converged and not goal.too_far(w):
+        norm = _length(w)
+        if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
+            inverse, made_at, age = inverse_model(risk, w.reshape(start.shape)), w, 0
+            history.clear()
+        step = -_newton_step(gradient, inverse, history)
+        taken, age, length = taken + 1, age + 1, _length(step)
+        is_negligible = length <= _CONVERGED_STEP * norm and -step.dot(gradient) <= _CONVERGED_GAIN
+        if goal.tolerance is None and is_negligible:
+            w, converged = w + step, True
+            break
+        step *= min(1, _LONGEST_STEP * max(norm, goal.least_norm) / (length or 1))
+        for _ in range(_MOST_BACKTRACKS):
+            new_loss, new_gradient = yield w + step
+            promised = float(gradient @ step)
+            if promised < 0 and new_loss <= loss + 1e-4 * promised + _LOSS_ROUNDING:
+                break
+            # The minimum of the parabola through what is known.
+            step *= min(0.5, max(0.1, promised / (2 * (loss + promised - new_loss) or 1)))
+        else:
+            break
+        history.append(_secant(step, new_gradient - gradient, gradient))
+        w, loss, gradient = w + step, new_loss, new_gradient
+        converged = _length(gradient) <= (goal.tolerance or 0)
+    return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
+
+
+def _secant(step: Array, change: Array, gradient: Array) -> Secant:
+    """Where the loss curves down, Powell's damping keeps the model convex and its steps long."""
+    found, expected = step.dot(change), -step.dot(gradient)
+    if found >= _LEAST_BEND * expected:
+        return Secant(step, change, found)
+    share = (1 - _LEAST_BEND) * expected / (expected - found)
+    return Secant(step, share * change - (1 - share) * gradient, _LEAST_BEND * expected)
+
+
+def _newton_step(gradient: Array, inverse: Inverse, history: deque[Secant]) -> Array:
+    """The two-loop recursion."""
+    shares = []
+    for step, change, bend in reversed(history):
+        shares.append(step.dot(gradient) / bend)
+        gradient = gradient - shares[-1] * change
+    move = inverse(gradient)
+    for step, change, bend in history:
+        move += (shares.pop() - change.dot(move) / bend) * step
+    return move
+
+
+def inverse_model(risk: Risk, w: Array) -> Inverse:
+    if risk.hessian_price(len(w)) <= _FULL_HESSIAN_PRICE:
+        hessian = risk.finite_hessian(w[None])[0]
+        scales = np.sqrt(np.abs(hessian.diagonal()) + 1e-300)
+        values, vectors = np.linalg.eigh(hessian / scales / scales[:, None])
+        vectors /= scales[:, None]
+        matrix = vectors / _floored(np.abs(values)) @ vectors.T
+        return matrix.__matmul__
+    sketch = Sketch(risk, w, whiten=True)
+    values = _floored(sketch.values)
+    return lambda g: sketch.move(sketch.coordinates(g.reshape(w.shape)) / values).ravel()
+
+
+def _floored(values: Array) -> Array:
+    return np.maximum(values, 1e-10 * values.max() + 1e-300)
+
+
+def _length(vector: Array) -> float:
+    return math.sqrt(vector.dot(vector))

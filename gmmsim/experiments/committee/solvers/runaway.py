@@ -1,0 +1,39 @@
+"""Telling from the data alone that weights are running away.
+
+With too few samples the loss may have no minimum: it keeps falling as a neuron grows into a step.
+"""
+
+import numpy as np
+
+from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.mixture import Array
+
+# A neuron that began saturated has not run away until it is this many times as long.
+_GROWTH = 2.0
+# Looking costs a pass over the data, so it waits until some neuron has grown by this factor.
+_GROWTH_BETWEEN_LOOKS = 1.25
+
+
+def has_run_away(risk: Risk, start: Array, w: Array) -> bool:
+    """Whether a neuron has grown until fewer samples lie on its slope than it has weights."""
+    grown = _lengths(w) > _GROWTH * _lengths(start)
+    return bool(grown.any() and risk.samples_on_slope(w[grown]).min() < risk.d)
+
+
+class RunawayWatch:
+    """`has_run_away` for each step of a solver, at little cost."""
+
+    def __init__(self, risk: Risk, start: Array) -> None:
+        self._risk, self._start = risk, start
+        self._lengths_seen = _lengths(start)
+
+    def __call__(self, w: Array) -> bool:
+        w = w.reshape(self._start.shape)
+        if np.all(_lengths(w) <= _GROWTH_BETWEEN_LOOKS * self._lengths_seen):
+            return False
+        self._lengths_seen = _lengths(w)
+        return has_run_away(self._risk, self._start, w)
+
+
+def _lengths(w: Array) -> Array:
+    return np.linalg.norm(w, axis=1)

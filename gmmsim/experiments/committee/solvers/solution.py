@@ -1,0 +1,69 @@
+"""What a solver returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.mixture import Array
+
+Mask = NDArray[np.bool_]
+
+_RATE_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Solution:
+    """One entry for each restart. `trace` maps an iteration to the first restart's weights.
+
+    `step` is None for a solver that has no fixed one.
+    """
+
+    weights: Array
+    iterations: Array
+    converged: Mask
+    unstable: bool = False
+    trace: dict[int, Array] = field(default_factory=dict)
+    step: float | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Solution"]) -> "Solution":
+        """Restarts that were solved apart, as one stack."""
+        return replace(
+            parts[0],
+            weights=np.concatenate([part.weights for part in parts]),
+            iterations=np.concatenate([part.iterations for part in parts]),
+            converged=np.concatenate([part.converged for part in parts]),
+            unstable=any(part.unstable for part in parts),
+        )
+
+    def rate(self) -> float | None:
+        """1 − v, where the first restart's distance to its limit ends up shrinking as v^t."""
+        limit = self.weights[0]
+        distances = {t: float(np.linalg.norm(w - limit)) for t, w in self.trace.items()}
+        floor = _RATE_FLOOR * np.linalg.norm(limit)
+        clear = [(t, distance) for t, distance in distances.items() if distance > floor]
+        if not self.converged[0] or len(clear) < 2:
+            return None
+        (earlier, far), (later, near) = clear[-2:]
+        return float(-np.expm1(np.log(near / far) / (later - earlier)))
+
+
+def gradient_tolerance(risk: Risk) -> float:
+    """Below this gradient norm a restart has converged. It scales with the inputs."""
+    return 1e-12 * float(np.sqrt(risk.input_curvature))
+
+
+def oscillates(risk: Risk, w: Array, step: float) -> bool:
+    """A stable step never raises the loss, so a few more steps tell."""
+    if len(w) == 0:
+        return False
+    previous = np.full(len(w), np.inf)
+    for _ in range(6):
+        loss, gradient = risk.loss_and_gradient(w)
+        if not np.all(loss <= previous + 1e-12):
+            return True
+        w, previous = w - step * gradient, loss
+    return False

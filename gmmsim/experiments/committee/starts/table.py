@@ -1,0 +1,113 @@
+"""The table of starts: one entry for each value of `method.init`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.settings import Method
+from gmmsim.experiments.committee.starts import tensor
+from gmmsim.experiments.committee.starts.easing import eased
+from gmmsim.experiments.committee.starts.scores import SampleMoments
+from gmmsim.mixture import Array
+from gmmsim.spec.experiment import Streams
+
+MOST_AUTO_STARTS = 8
+_SMALL_PREACTIVATION = 0.1
+
+
+@dataclass(frozen=True)
+class Start:
+    """`draw` gives shape (restarts, k, d), and more restarts leave the earlier ones as they were.
+
+    `settings` are those of Method that only some starts read.
+    """
+
+    draw: Callable[[Evidence, Method, Streams], Array]
+    settings: tuple[str, ...] = ()
+    uses_moments: bool = False
+
+
+def near(teacher: Array, k: int, method: Method, streams: Streams) -> Array:
+    """The one start that needs more than the evidence, and so is not in the table.
+
+    A wider student repeats the teacher's neurons, and a narrower one takes the first.
+    """
+    draws = streams.rng("starts").standard_normal((method.restarts, k, teacher.shape[1]))
+    centre = np.resize(teacher, draws.shape[1:])
+    radius = method.init_radius * np.linalg.norm(centre)
+    return centre + draws * (radius / norms(draws))[:, None, None]
+
+
+def uses_moments(method: Method) -> bool:
+    return method.init in STARTS and STARTS[method.init].uses_moments
+
+
+def _random(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    return streams.rng("starts").standard_normal((method.restarts, evidence.k, evidence.risk.d))
+
+
+def _small(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    return _made_small(_random(evidence, method, streams), evidence.risk)
+
+
+def _made_small(draws: Array, risk: Risk) -> Array:
+    """Each coordinate adds as much to the pre-activations, whatever its units."""
+    data = risk.data
+    x = next(data.pieces(4096))[1]
+    sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * data.activation.steepness
+    return draws * _SMALL_PREACTIVATION / sizes
+
+
+def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    """MOST_AUTO_STARTS candidates for each restart, of which the first two are eased in."""
+    risk = evidence.risk
+    shape = method.restarts, MOST_AUTO_STARTS, evidence.k, risk.d
+    candidates = []
+    for draws in streams.rng("starts").standard_normal(shape):
+        candidates += [
+            eased(risk, partial(_of_two_sizes, draws[:2])),
+            _of_two_sizes(draws[2:], risk),
+        ]
+    return np.concatenate(candidates)
+
+
+def _of_two_sizes(draws: Array, risk: Risk) -> Array:
+    """Small starts mostly find the best minimum, but can all take one path to a poor one.
+
+    So every second one has pre-activations of about 1.
+    """
+    starts = _made_small(draws, risk)
+    starts[1::2] = draws[1::2] * risk.unit_norm(1) / np.sqrt(risk.d)
+    return starts
+
+
+def _tensor(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    data = evidence.risk.data
+    moments = SampleMoments(data, evidence.mixture, controls=True)
+    arguments = moments, evidence.k, data.activation, streams.rng("starts")
+    return np.array([tensor.component_start(*arguments) for _ in range(method.restarts)])
+
+
+def _tensor_paper(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    data, mixture = evidence.risk.data, evidence.mixture
+    # An estimate of a symmetric mixture is off by about one nat a parameter, over n.
+    correlations = 0 if mixture.correlations is None else data.d * (data.d - 1) // 2
+    sampling_error = 10 * method.components * (2 * data.d + 1 + correlations) / data.n
+    symmetric = tensor.is_symmetric(mixture, sampling_error if method.scores == "em" else 1e-12)
+    arguments = SampleMoments(data, mixture), evidence.k, data.activation, streams.rng("starts")
+    return np.array(
+        [tensor.paper_start(*arguments, symmetric=symmetric) for _ in range(method.restarts)]
+    )
+
+
+STARTS = {
+    "auto": Start(_auto),
+    "random": Start(_random),
+    "small": Start(_small),
+    "tensor": Start(_tensor, ("scores", "components"), uses_moments=True),
+    "tensor_paper": Start(_tensor_paper, ("scores", "components"), uses_moments=True),
+}

@@ -1,0 +1,143 @@
+"""What can be said of a committee cell before any trial: its boundary, stability and cost."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import chdtri
+
+from gmmsim.experiments.committee.settings import Method, Problem
+from gmmsim.experiments.committee.solvers.table import (
+    SOLVERS,
+    budget_of,
+    fixed_step,
+    solver_of,
+    takes_every_step,
+)
+from gmmsim.experiments.committee.starts.table import uses_moments
+from gmmsim.experiments.committee.theory import bounds, fisher
+from gmmsim.experiments.committee.theory.predictions import EXCESS_RISKS, applies, risk_weights
+from gmmsim.files.cache import remembered
+from gmmsim.mixture import Array
+
+_TEACHERS_IN_A_PREDICTION = 200
+_LANDSCAPE_HESSIANS = {"none": 0, "curvature": 1, "radius": 40}
+
+
+def _typical_teachers(problem: Problem, count: int) -> list[Array]:
+    rng = np.random.default_rng(0)
+    return [problem.draw_teacher(rng) for _ in range(count)]
+
+
+def predict(
+    problem: Problem, method: Method, metric: str, threshold: float, level: float
+) -> float | None:
+    """The boundary of a converged fit, from the Fisher matrix."""
+    if threshold <= 0 or method.iterations == 0 or method.noise or not applies(problem, method):
+        return None
+    if metric in ("excess_risk", "test_excess_risk") and problem.test_mixture is None:
+        return float(chdtri(problem.k * problem.d, 1 - level)) / (2 * threshold)
+    if not fisher.is_affordable(problem.k, problem.inputs()):
+        return None
+    if metric == "relative_error":
+        return _error_quantile(replace(problem, n=1), level) / threshold**2
+    if metric in EXCESS_RISKS:
+        return _risk_quantile(replace(problem, n=1), metric, level) / (2 * threshold)
+    return None
+
+
+def _teachers_to_predict_from(problem: Problem) -> list[Array]:
+    """Teachers grow alike with d, so fewer are needed where each costs more."""
+    least = 24 if _is_quick(problem) else 4
+    return _typical_teachers(
+        problem, max(least, 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5))
+    )
+
+
+@remembered
+def _error_quantile(problem: Problem, level: float) -> float:
+    """Of n × (relative error)², over teachers and samples."""
+    weights = (
+        1
+        / (
+            fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.phi, 16)
+            * (teacher**2).sum()
+        )
+        for teacher in _teachers_to_predict_from(problem)
+    )
+    return fisher.chi_squared_quantile(weights, level, np.random.default_rng(1))
+
+
+@remembered
+def _risk_quantile(problem: Problem, metric: str, level: float) -> float:
+    """Of 2n × the excess risk. NaN if a tenth of the teachers cannot be learned at all."""
+    found = [risk_weights(problem, each, metric, 16) for each in _teachers_to_predict_from(problem)]
+    weights = [each for each in found if each is not None]
+    if len(weights) < 0.9 * len(found):
+        return np.nan
+    return fisher.chi_squared_quantile(weights, level, np.random.default_rng(1))
+
+
+def _is_quick(problem: Problem) -> bool:
+    """Whether a Fisher matrix's eigenvalues take a moment."""
+    return problem.k * problem.d <= 1000 or (problem.inputs().is_spherical and problem.k <= 30)
+
+
+def paper_bound(problem: Problem) -> float | None:
+    teachers, mixture = _typical_teachers(problem, 31), problem.inputs()
+    if problem.activation != "sigmoid" or not bounds.applies(teachers[0], mixture):
+        return None
+    with np.errstate(over="ignore"):
+        return float(np.median([bounds.sample_bound(teacher, mixture) for teacher in teachers]))
+
+
+def dimension_bound(problem: Problem) -> float:
+    """The paper's bound for teachers of fixed conditioning, which random ones are not."""
+    return float(problem.d * np.log(max(problem.d, 2)) ** 2)
+
+
+def warn(problem: Problem, method: Method) -> Iterator[str]:
+    if "fast_forward" not in solver_of(method).settings or method.iterations == 0:
+        return
+    if budget_of(method) > 1e6 and takes_every_step(method):
+        yield (
+            f"with method.noise or method.fast_forward=false, each of up to "
+            f"{method.iterations:,} steps is taken. Lower method.iterations if that is too slow."
+        )
+    step = fixed_step(method, problem.inputs())
+    is_known = applies(problem, method) and _is_quick(problem)
+    if step and is_known and step > _cautious_stability_limit(replace(problem, n=1)):
+        yield (
+            f"method.step={method.step} is unstable for some teachers (above 2/λmax of their "
+            "Fisher matrix). Such trials can be slow, and end as `unstable`; "
+            "method.step=auto is stable, and method.stop_unstable=true ends them early."
+        )
+
+
+@lru_cache(maxsize=1024)
+def _cautious_stability_limit(problem: Problem) -> float:
+    return 2 / max(
+        fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.phi, nodes=12)[-1]
+        for teacher in _typical_teachers(problem, 10)
+    )
+
+
+def cost(problem: Problem, method: Method) -> float:
+    passes = solver_of(method).passes(method) * (3 if method.init == "auto" else 1)
+    passes = 30 + passes * method.restarts + _LANDSCAPE_HESSIANS[method.landscape] * problem.d
+    return float((problem.n + 1000) * method.width(problem) * (problem.d + 12) * passes)
+
+
+def memory(problem: Problem, method: Method) -> float:
+    size, is_tensor = method.width(problem) * problem.d, uses_moments(method)
+    components = max(len(problem.inputs().weights), method.components)
+    copies = 3 if is_tensor and method.scores == "em" else 1.04
+    copies += method.init == "auto"  # far samples are pulled in, in a copy
+    copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
+    per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
+    curved = budget_of(method) and solver_of(method).holds_hessians(method, size)
+    hessians = (4 * method.restarts + 6) * size**2 if curved else 0
+    hessians += 6 * (problem.k * problem.d) ** 2 * (method.landscape != "none")
+    squares = (8 + (8 * components if is_tensor else 0)) * problem.d**2
+    return 8.0 * (problem.n * per_sample + hessians + squares + 100 * method.restarts * size)

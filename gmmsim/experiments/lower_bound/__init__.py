@@ -1,0 +1,1 @@
+"""Telling apart two mixtures that share their moments."""

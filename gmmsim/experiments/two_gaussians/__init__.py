@@ -1,0 +1,1 @@
+"""Two Gaussians, learned by moments."""

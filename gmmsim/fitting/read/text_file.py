@@ -1,0 +1,224 @@
+"""Streaming columns out of a text table, with the line of every row.
+
+Arrow splits the text, a block at a time. Only a block with something irregular in it is gone
+through row by row, to leave out what is no data or to name what is wrong.
+"""
+
+import bisect
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gmmsim.errors import InputError
+from gmmsim.files.text import encoding_of
+from gmmsim.fitting.read.columns import ChosenColumns, check_size, choose_columns, left_out
+from gmmsim.fitting.read.dialect import COMMENT, Row, sniff, split_rows
+from gmmsim.fitting.read.numbers import RawColumn, decimal_marks, is_missing
+
+_HEAD_BYTES, _HEAD_LINES = 1 << 18, 500
+_BLOCK = _LONGEST_LINE = 1 << 20
+_SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNORECASE)
+_NOTHING = " \t\n\x1a\0\u00a0\ufeff"
+# As in #17 or #ff0000, but not a remark, or a measurement that was commented out.
+_HASH_LABEL = re.compile(r"#(?![\s#]|[-+]?\d+[.]\d)")
+
+
+def read_head(open_bytes: Callable[[], IO[bytes]]) -> bytes:
+    """The first bytes, from which the encoding is told. They never end inside a character."""
+    with open_bytes() as file:
+        head = file.read(_HEAD_BYTES)
+    end = len(head)
+    if end == _HEAD_BYTES:  # four bytes at a time suit UTF-8, 16 and 32 alike
+        end = next((at for at in range(end, 0, -4) if head[at - 1] < 0x80), end)
+    return head[:end]
+
+
+class TextFile:
+    def __init__(
+        self,
+        open_bytes: Callable[[], IO[bytes]],
+        wanted: list[str],
+        delimiter: str | None,
+        decimal: str | None,
+    ) -> None:
+        head = read_head(open_bytes)
+        self._open_bytes, self._encoding, self._decimal = open_bytes, encoding_of(head), decimal
+        if (
+            head.decode(self._encoding, errors="replace").rstrip("\0").count("\0")
+            > 1 + len(head) / 1000
+        ):
+            raise InputError("it is neither text, Parquet nor a spreadsheet.")
+        with self._open() as file:
+            self._head = list(islice(iter(partial(self._line, file), ""), _HEAD_LINES))
+        self._dialect = sniff(self._head, wanted, delimiter, decimal)
+        self._chosen: list[int] = []
+        self._first_rows: list[int] = []
+        self._lines: list[Sequence[int]] = []
+        self._odd_lines: dict[str, list[int]] = defaultdict(list)
+
+    def read(self, columns: Sequence[str], counts: str | None) -> ChosenColumns:
+        dialect = self._dialect
+        numeric = [i for i in dialect.numeric if dialect.names[i] or not dialect.has_header]
+        self._chosen = choose_columns(dialect.names, numeric, columns, counts)
+        found = self._columns(self._chosen)
+        notes = [left_out(what, lines) for what, lines in self._odd_lines.items()]
+        if dialect.skipped:
+            notes.insert(
+                0, f"Skipped as a title or units: line {', '.join(map(str, dialect.skipped))}."
+            )
+        return ChosenColumns.of(
+            found, counts is not None, notes, partial(self._columns, range(len(dialect.names)))
+        )
+
+    def _columns(self, wanted: Sequence[int]) -> list[RawColumn]:
+        pieces: list[list[pa.Array]] = [[] for _ in wanted]
+        total, last = 0, None
+        self._first_rows, self._lines, self._odd_lines = [], [], defaultdict(list)
+        for first_line, text in self._blocks():
+            table, lines = self._regular(text, first_line) or self._row_by_row(text, first_line)
+            if len(lines):
+                self._first_rows.append(total)
+                self._lines.append(lines)
+                total, last = total + len(lines), table
+                check_size(total * len(self._chosen))
+                for piece, index in zip(pieces, wanted, strict=True):
+                    piece += table.column(index).chunks
+        for index, cells in enumerate(last.columns if last else ()):
+            # A word that its column has had before is a category, such as a grade of "average".
+            word = cells[-1].as_py()
+            if _SUMMARY.fullmatch(word) and not self._has_occurred(word, cells[:-1]):
+                raise InputError(
+                    f"{self._place(index, total - 1)}: {word!r} marks a summary row. Remove it."
+                )
+        return [
+            RawColumn(
+                self._dialect.names[index] or f"column {index + 1}",
+                pa.chunked_array(piece, pa.string()),
+                partial(self._place, index),
+                self._decimal,
+                self._dialect.decimal,
+            )
+            for piece, index in zip(pieces, wanted, strict=True)
+        ]
+
+    def _has_occurred(self, word: str, before: pa.ChunkedArray) -> bool:
+        lines = self._head[self._dialect.skip : -1] if len(self._lines) > 1 else []
+        return pc.index(before, word).as_py() >= 0 or any(
+            word in row for row in split_rows(lines, self._dialect.delimiter)
+        )
+
+    def _open(self) -> IO[str]:
+        return io.TextIOWrapper(self._open_bytes(), self._encoding, "replace")
+
+    @staticmethod
+    def _line(file: IO[str]) -> str:
+        if len(line := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+            raise InputError(f"a line is longer than the limit of {_LONGEST_LINE:,} characters.")
+        return line
+
+    def _blocks(self) -> Iterator[tuple[int, str]]:
+        """Whole rows from the first of the data on, with the number of their first line."""
+        skip = self._dialect.skip
+        while skip and self._is_labelled_with_a_hash(self._head[skip - 1]):
+            skip -= 1
+        for number, line in enumerate(self._head[:skip], 1):
+            if self._is_comment(line) and not self._dialect.has_header_in(line):
+                self._odd_lines["Left out as comments"].append(number)
+        with self._open() as file:
+            for _ in range(skip):
+                file.readline()
+            while text := file.read(_BLOCK):
+                parts = [text, self._line(file)]
+                quotes = sum(part.count('"') for part in parts)
+                while quotes % 2 and len(parts) < _HEAD_LINES and (line := self._line(file)):
+                    quotes += line.count('"')
+                    parts.append(line)
+                if (text := "".join(parts)).strip():
+                    yield skip + 1, text if text.endswith("\n") else text + "\n"
+                skip += text.count("\n")
+
+    def _regular(self, text: str, first_line: int) -> tuple[pa.Table, range] | None:
+        """None unless every line is one plain row of data."""
+        delimiter, names = self._dialect.delimiter, self._dialect.names
+        if delimiter == " ":
+            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        if '"' in text and (text.count('"') % 2 or (delimiter != " " and f'{delimiter} "' in text)):
+            return None
+        numbers = [str(index) for index in range(len(names))]
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(text.encode()),
+                pyarrow.csv.ReadOptions(
+                    column_names=numbers, use_threads=False, block_size=16 * _BLOCK
+                ),
+                pyarrow.csv.ParseOptions(delimiter=delimiter),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(numbers, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        firsts = pc.utf8_trim(table.column(0), _NOTHING)
+        is_odd = pc.any(pc.is_in(firsts, pa.array(["", names[0]]))).as_py()
+        if "#" in text or "`" in text:
+            is_odd = is_odd or pc.any(pc.match_substring_regex(firsts, "^[#`]")).as_py()
+        if is_odd or len(table) != text.count("\n"):
+            return None
+        return table, range(first_line, first_line + len(table))
+
+    def _row_by_row(self, text: str, first_line: int) -> tuple[pa.Table, list[int]]:
+        names, lines = self._dialect.names, io.StringIO(text).readlines()
+        for offset, each in enumerate(lines):
+            if self._is_labelled_with_a_hash(each):
+                self._odd_lines["Read as data, though they start with #"].append(
+                    first_line + offset
+                )
+            elif self._is_comment(each):
+                self._odd_lines["Left out as comments"].append(first_line + offset)
+                lines[offset] = "\n"
+        reader, line = split_rows(lines, self._dialect.delimiter), first_line
+        rows, numbers, row = list[Row](), list[int](), Row()
+        try:
+            for row in reader:
+                if row and row[-1].endswith("\n"):
+                    raise csv.Error("a quotation mark is never closed")
+                if (cells := [cell.strip(_NOTHING) for cell in row]) == names and any(names):
+                    self._odd_lines["Left out as the header again"].append(line)
+                elif any(cells):
+                    if len(cells) < len(names) or any(cells[len(names) :]):
+                        raise csv.Error(
+                            f"this row has {len(cells)} fields, and the table has {len(names)}"
+                        )
+                    rows.append(row[: len(names)])
+                    numbers.append(line)
+                line = first_line + reader.line_num  # type: ignore[attr-defined]
+        except csv.Error as error:
+            column = min(len(row), len(names)) + 1 if "fields" in str(error) else max(len(row), 1)
+            raise InputError(f"line {line}, column {column}: {error}.") from None
+        columns = [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
+        return pa.table(columns, [str(index) for index in range(len(columns))]), numbers
+
+    def _is_comment(self, line: str) -> bool:
+        return self._dialect.comments and bool(COMMENT.match(line))
+
+    def _is_labelled_with_a_hash(self, line: str) -> bool:
+        """A row of data whose first cell, such as an id, merely starts with #."""
+        if 0 in self._chosen or not (_HASH_LABEL.match(line) and self._is_comment(line)):
+            return False
+        row = next(split_rows([line], self._dialect.delimiter))
+        fits = len(row) == len(self._dialect.names)
+        return fits and all(decimal_marks(row[i]) or is_missing(row[i]) for i in self._chosen)
+
+    def _place(self, index: int, row: int) -> str:
+        block, name = bisect.bisect(self._first_rows, row) - 1, self._dialect.names[index]
+        line = self._lines[block][row - self._first_rows[block]]
+        return f"line {line}, column {index + 1}" + (f" ({name})" if name else "")

@@ -1,0 +1,1 @@
+"""The mixture of greatest likelihood for a sample, and its intervals."""

@@ -1,0 +1,192 @@
+"""The best maximum of the likelihood that can be found, for a sample of mean 0 and variance 1."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gmmsim.errors import InputError
+from gmmsim.mixture import Mixture
+from gmmsim.mixture.best_fit import starts
+from gmmsim.mixture.best_fit.by_moments import by_moments
+from gmmsim.mixture.best_fit.sample import Sample
+from gmmsim.mixture.likelihood import SMALLEST_STD, Maximum, m_step, maximise
+from gmmsim.mixture.observations import Data
+from gmmsim.mixture.parameters import DENSE, Parameters
+
+_CLUSTERED_ROWS = 1000
+# Starts race by plain EM, all in one stack. After each of these many passes, a third go on.
+_HEATS = (8, 16, 32)
+_FINALISTS, _MOST_SCOUTED, _SCOUTING_CYCLES = 3, 30, 50
+# By default, a pass over all starts takes about so many multiplications.
+_WORK = 2e6
+_FEWEST_STARTS, _MOST_STARTS = 4, 90
+_MOST_ROUNDS_OF_MOVES = 8
+# Maxima that differ by less, in log-likelihood, are taken to be the same.
+_SAME = 1e-3
+# A component needs so many more points than dimensions.
+_SPARE_POINTS = 1.5
+# With less gain in log-likelihood over one Gaussian, a split that looks sharp may do so by luck.
+CLEAR_GAIN = 25.0
+
+Rule = Callable[[Parameters], Any]
+
+
+def one_gaussian(sample: Sample, covariance: str) -> Maximum:
+    start = Mixture([1], np.zeros((1, sample.x.shape[1])), [1])
+    return maximise(sample.observations(), start, covariance=covariance)
+
+
+def maxima(
+    sample: Sample,
+    components: int,
+    covariance: str,
+    count: int | None = None,
+    *,
+    insist: bool = False,
+) -> list[Maximum]:
+    """From `count` random starts and more: the distinct maxima, best first, none degenerate.
+
+    With `insist`, a component may rest on one point less if there is no other fit.
+    """
+    if components == 1:
+        return [one_gaussian(sample, covariance)]
+    found = _search(sample, components, covariance, count, _SPARE_POINTS)
+    if insist and not found:
+        return _search(sample, components, covariance, count, _SPARE_POINTS - 1)
+    return found
+
+
+def _search(
+    sample: Sample, components: int, covariance: str, count: int | None, spare: float
+) -> list[Maximum]:
+    rng = np.random.default_rng(0)
+    summary = sample.summary(rng)
+    data, d = summary.observations(), sample.x.shape[1]
+    rule = partial(_is_degenerate, sample, spare)
+    if count is None:
+        size = len(summary.x) * components * (15 + d * d / 8) * (1 if sample.edges is None else 8)
+        count = int(np.clip(_WORK / size, _FEWEST_STARTS, 6 if components == 2 else _MOST_STARTS))
+
+    stack = starts.from_clusters(
+        summary.drawn(_CLUSTERED_ROWS, rng), components, count, covariance, rng
+    )
+    others = (
+        scout(data, each, covariance) for each in _other_starts(summary, components, covariance)
+    )
+    found = _distinct([*_race(rule, data, stack), *others], rule)
+    for _ in range(_MOST_ROUNDS_OF_MOVES if components > 2 and found else 0):
+        best = found[0]
+        moves = starts.splits_and_merges(Parameters.of(best.mixture, covariance), count, rng)
+        found = _distinct([*found, *_race(rule, data, moves, known=found)], rule)
+        if found[0].log_likelihood < best.log_likelihood + _SAME:
+            break
+
+    # Only those that could still come first, or be a rival, are worth all the data.
+    near = [each for each in found if each.log_likelihood > found[0].log_likelihood - 4]
+    whole = data if summary is sample else sample.observations()
+    finished = (
+        finish(whole, sample.n, each.mixture, covariance) for each in near[: _FINALISTS + 1]
+    )
+    return [
+        replace(each, mixture=each.mixture.ordered()) for each in _distinct(list(finished), rule)
+    ]
+
+
+def scout(data: Data, start: Mixture, covariance: str) -> Maximum:
+    """Far enough to tell which start is best."""
+    return maximise(data, start, covariance=covariance, tolerance=1e-5, cycles=_SCOUTING_CYCLES)
+
+
+def finish(data: Data, n: int, start: Mixture, covariance: str) -> Maximum:
+    """To a thousandth of the sampling error, or further where passes are cheap."""
+    tolerance = 1e-4 / np.sqrt(n) if n > 10_000 else 1e-9
+    return maximise(data, start, covariance=covariance, tolerance=tolerance, cycles=200)
+
+
+def _race(
+    is_degenerate: Rule, data: Data, stack: Parameters, known: list[Maximum] | None = None
+) -> Iterator[Maximum]:
+    """The finalists' maxima. Where they collapse, those that dropped out take their place."""
+    ranking: list[tuple[float, Parameters]] = []
+    for passes in _HEATS:
+        for _ in range(passes):
+            stack = m_step(statistics := data.expect(stack), stack.covariance)
+        heights = statistics.log_likelihood
+        order = np.argsort(-heights)
+        order = order[~is_degenerate(stack)[order]]
+        # Starts that have met need only one of them to go on.
+        order = order[-np.diff(heights[order], prepend=np.inf) > _SAME]
+        kept = order[: max(len(heights) // 3, _FINALISTS)]
+        ranking[: len(heights)] = [(heights[index], stack.pick(index)) for index in order]
+        if len(order) <= 1 or len(order) <= _FINALISTS < passes:
+            break
+        stack = stack.pick(kept)
+    sound = 0
+    for height, start in ranking[:_MOST_SCOUTED]:
+        if all(abs(height - each.log_likelihood) > _SAME for each in known or ()):
+            if not (
+                found := _distinct([scout(data, start.mixture(), start.covariance)], is_degenerate)
+            ):
+                continue
+            yield from found
+        if (sound := sound + 1) == _FINALISTS:
+            return
+
+
+def _other_starts(sample: Sample, components: int, covariance: str) -> Iterator[Mixture]:
+    """What clustering cannot find: components that overlap, or that differ only in scale."""
+    d = sample.x.shape[1]
+    if covariance == "tied":
+        return
+    if components == 2 and covariance != "spherical":
+        with suppress(InputError):
+            yield from filter(None, [by_moments(sample, "weighted", gate=False).mixture])
+    yield Mixture(
+        np.full(components, 1 / components),
+        np.zeros((components, d)),
+        np.geomspace(0.5, 1.5, components),
+    )
+
+
+def _distinct(found: list[Maximum], is_degenerate: Rule) -> list[Maximum]:
+    kept: list[Maximum] = []
+    for each in sorted(found, key=lambda each: -each.log_likelihood):
+        form = "diagonal" if each.mixture.correlations is None else "full"
+        is_new = not kept or each.log_likelihood < kept[-1].log_likelihood - _SAME
+        if is_new and not is_degenerate(Parameters.of(each.mixture, form)):
+            kept.append(each)
+    return kept
+
+
+def _is_degenerate(sample: Sample, spare: float, at: Parameters) -> Any:
+    """A component that shrinks onto a few points makes the likelihood unbounded, and meaningless.
+
+    So none may be narrower than the noise of the data's own rounding, or rest on too few points.
+    """
+    least = np.maximum(np.divide(sample.steps, np.sqrt(12)), 4 * SMALLEST_STD * (1 + 3 * at.full))
+    narrowest = np.linalg.svd(at.factors / np.reshape(least, (-1, 1)), compute_uv=False)[..., -1]
+    points = spare + (at.d if at.covariance in DENSE else 1) * (at.covariance != "tied")
+    return ((narrowest < 1) | (at.weights * sample.n < points)).any(axis=-1)
+
+
+def rests_on_few_rows(mixture: Mixture, sample: Sample) -> bool:
+    """Whether a component, though not degenerate, may be an accident of its rows."""
+    few = min(5 + 2 * mixture.d, sample.n / len(mixture.weights) / 3)
+    return sample.is_sized and bool(sample.n * mixture.weights.min() < few)
+
+
+def is_accident(mixture: Mixture, sample: Sample, gain: float) -> bool:
+    """Whether a maximum is one Gaussian but for a few rows, given its `gain` over one Gaussian.
+
+    Two or three close points can always be had, and BIC does not allow for looking for them.
+    """
+    return bool(
+        len(mixture.weights) == 2
+        and rests_on_few_rows(mixture, sample)
+        and np.abs(mixture.means).max() < 4
+        and gain < CLEAR_GAIN
+    )

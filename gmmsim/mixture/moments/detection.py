@@ -1,0 +1,52 @@
+"""Telling a mixture from one Gaussian, by a smooth test whose size is calibrated by simulation.
+
+In several dimensions the test looks along one direction, which must be chosen without its data.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import chdtri, chndtrinc
+
+from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture.moments import normality
+from gmmsim.mixture.moments.summary import projected
+
+_SIMULATIONS = 4000
+# The statistic's law under one Gaussian depends on n alone, and from here on no longer changes.
+_LARGEST_SIMULATED = 400
+
+
+def p_value(values: Array) -> float:
+    null = _null_statistics(min(len(values), _LARGEST_SIMULATED))
+    beyond = len(null) - np.searchsorted(null, normality.smooth_test(values[None])[0])
+    return float((beyond + 1) / (len(null) + 1))
+
+
+@lru_cache(maxsize=64)
+def _null_statistics(n: int) -> Array:
+    return np.sort(
+        normality.smooth_test(np.random.default_rng(n).standard_normal((_SIMULATIONS, n)))
+    )
+
+
+def best_direction(mixture: Mixture) -> Array:
+    """Of those that best part the means, or the spreads, the one in which it is least Gaussian."""
+    if mixture.d == 1:
+        return np.ones(1)
+    whitener = np.linalg.inv(np.linalg.cholesky(mixture.covariance))
+    white = mixture.transformed(whitener, mixture.mean)
+    between = white.means.T * white.weights @ white.means
+    candidates = np.concatenate(
+        np.linalg.eigh(np.array([between, *white.covariances]))[1].mT[:, [0, -1]]
+    )
+    return max(
+        candidates @ whitener, key=lambda each: normality.noncentrality(projected(mixture, each))
+    )
+
+
+def samples_needed(mixture: Mixture, size: float, power: float) -> float:
+    """For large n, where the statistic is a noncentral χ²."""
+    wanted = chndtrinc(chdtri(normality.DEGREES, size), normality.DEGREES, 1 - power)
+    each = normality.noncentrality(projected(mixture, best_direction(mixture)))
+    return float(wanted / each) if each > 1e-18 else np.inf

@@ -1,0 +1,103 @@
+"""Drawing boundaries: estimates where there are some, and marks for what is not settled."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gmmsim.reports.figures.guides import HALO, draw_hollow
+from gmmsim.reports.figures.style import small_size
+from gmmsim.results.curves import Curve
+from gmmsim.results.snapshot import Results
+
+# A status that bounds the crossing is marked at that end of the values tried.
+_BOUNDS = {"above_range": ("^", -1), "below_range": ("v", 0)}
+# The others say nothing of where it is, so they are marked along the top edge.
+_UNSETTLED = {
+    "undetermined": "o",
+    "unreliable": "X",
+    "crashed": "s",
+    "not_monotone": "D",
+    "all_succeed": "P",
+    "none_succeed": "p",
+}
+
+
+def estimates(curves: Sequence[Curve]) -> Iterator[np.ndarray]:
+    """Crossings, lows and highs as rows; then the same for second edges, if any curve has one.
+
+    An open end of an interval is drawn to the last value tried.
+    """
+    edges = [curve.boundary.edges or (curve.boundary,) for curve in curves]
+    for index in range(max(map(len, edges))):
+        rows = np.full((len(curves), 3), np.nan)
+        for row, curve, own in zip(rows, curves, edges, strict=True):
+            if index < len(own) and (found := own[index]).crossing is not None:
+                low = curve.counts.at[0] if found.low is None else found.low
+                high = curve.counts.at[-1] if found.high is None else found.high
+                row[:] = found.crossing, low, high
+        yield rows.T
+
+
+def predictions(results: Results, curves: Sequence[Curve]) -> np.ndarray:
+    return np.array([results.theory(curve) for curve in curves], dtype=float)
+
+
+def mark_bounds(axes: Axes, places: np.ndarray, curves: Sequence[Curve], colour: Any) -> None:
+    """For a crossing, or an end of its interval, that lies beyond the values tried."""
+    for place, curve in zip(places, curves, strict=True):
+        found = curve.boundary
+        ends = {"below_range": found.low, "above_range": found.high}
+        if found.status == "within_budget":
+            draw_hollow(axes, place, found.crossing, "s", colour, "limited by the budget")
+        for status, (marker, end) in _BOUNDS.items():
+            if found.status == status or (found.crossing is not None and ends[status] is None):
+                label = ("interval runs " * (found.status != status) + status).replace("_", " ")
+                draw_hollow(axes, place, curve.counts.at[end], marker, colour, label)
+
+
+def mark_unsettled(
+    axes: Axes, places: np.ndarray, curves: Sequence[Curve], colour: Any, row: int = 0
+) -> None:
+    """Along the top edge, one `row` a series; and a ring around an estimate with a caution."""
+    margin: dict[str, Any] = {
+        "transform": axes.get_xaxis_transform(),
+        "path_effects": HALO,
+        "zorder": 5,
+    }
+    for place, curve in zip(places, curves, strict=True):
+        found = curve.boundary
+        if marker := _UNSETTLED.get(found.status):
+            label = found.status.replace("_", " ")
+            draw_hollow(axes, place, 0.965 - 0.05 * row, marker, colour, label, **margin)
+            axes.set_ymargin(
+                max(axes.get_ymargin(), 0.12 + 0.09 * min(row, 3))
+            )  # clear of the data
+        for edge in found.edges or (found,):
+            if edge.crossing is not None and curve.cautions:
+                label = "has a caution; see the table"
+                draw_hollow(axes, place, edge.crossing, "o", colour, label, size=9)
+
+
+def set_off_unsettled(axes: Axes, rows: int) -> None:
+    """A strip behind `rows` of marks, so that nobody reads a height off them."""
+    bottom = 0.98 - 0.05 * rows
+    axes.fill_between(
+        [0, 1], bottom, 1, color="0.93", linewidth=0, transform=axes.transAxes, zorder=0.5
+    )
+    axes.text(
+        0.5, 0.99, "no estimate", color="0.45", ha="center", va="top", transform=axes.transAxes,
+        fontsize=small_size(),
+    )  # fmt: skip
+
+
+def is_unsettled(curve: Curve) -> bool:
+    return curve.boundary.status in _UNSETTLED
+
+
+def status_of(curve: Curve) -> str:
+    """A few words for a curve that needs them."""
+    if curve.boundary.status in ("found", "two_edges"):
+        return "has a caution" if curve.cautions else ""
+    return curve.boundary.status.replace("_", " ") if len(curve.points) > 1 else ""

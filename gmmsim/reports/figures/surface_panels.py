@@ -1,0 +1,145 @@
+"""Cutting surfaces into panels: which axes to draw, and where to hold the others."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from gmmsim.analysis.rates import Array
+from gmmsim.analysis.surface.basis import Ruler
+from gmmsim.reports.figures.frame import Drawing, Frame
+from gmmsim.reports.figures.scales import log_axis, tick_label
+from gmmsim.reports.figures.style import PALETTE, typeset
+from gmmsim.reports.tables.surfaces import spread_among
+from gmmsim.reports.wording import figure_caption
+from gmmsim.results.snapshot import Results
+from gmmsim.results.surface_cautions import cautions_about, fails_its_check
+from gmmsim.results.surfaces import Surface, surfaces_of
+from gmmsim.spec.labels import Label, joined
+
+Held = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A surface along the `drawn` axes, with each of the others `held` at a value tried."""
+
+    surface: Surface
+    drawn: tuple[str, ...]
+    held: Held
+
+    def ruler(self, name: str) -> Ruler:
+        return Ruler.through(self.surface.nodes[:, self.surface.axes.index(name)])
+
+    def places(self, *values: Array) -> Array:
+        """Shape (places, axes), for values of the drawn axes that broadcast together."""
+        given: dict[str, float | Array] = {
+            **self.held,
+            **dict(zip(self.drawn, values, strict=True)),
+        }
+        columns = np.broadcast_arrays(*(given[name] for name in self.surface.axes))
+        return np.column_stack([column.ravel() for column in columns])
+
+    def nodes(self) -> list[int]:
+        """Those that lie in the cut."""
+        held = [self.surface.axes.index(name) for name in self.held]
+        return np.flatnonzero(
+            (self.surface.nodes[:, held] == [*self.held.values()]).all(1)
+        ).tolist()
+
+    def along(self, name: str) -> Array:
+        """One axis's value at each of `nodes`."""
+        return self.surface.nodes[self.nodes(), self.surface.axes.index(name)]
+
+
+def drawable(results: Results, least_axes: int = 1) -> list[Surface]:
+    return [
+        each
+        for part in results.parts
+        if part.along == "n" and part.has_boundaries()
+        for each in surfaces_of(part)
+        if len(each.axes) >= least_axes and (each.fitted.at_nodes.status == "found").any()
+    ]
+
+
+def cuts(surface: Surface, drawn: Sequence[str], stepped: Sequence[str] = ()) -> Iterator[Cut]:
+    """The `stepped` axes are held at their ends and middle in turn, and the rest at the middle."""
+    others = {
+        name: spread_among(values, 3 if name in stepped else 1).tolist()
+        for name, values in zip(surface.axes, surface.nodes.T, strict=True)
+        if name not in drawn
+    }
+    for held in itertools.product(*others.values()):
+        yield Cut(surface, tuple(drawn), dict(zip(others, held, strict=True)))
+
+
+def by_effect(surface: Surface) -> list[str]:
+    """The axes, those along which n* moves most first."""
+    found = surface.fitted.at_nodes.status == "found"
+    heights = np.log(surface.fitted.at_nodes.n_star[found])
+    effects = [
+        np.ptp([heights[values == value].mean() for value in np.unique(values)])
+        for values in surface.nodes[found].T
+    ]
+    return [surface.axes[index] for index in np.argsort(effects)[::-1]]
+
+
+def naming(results: Results, cut: Cut) -> list[Label]:
+    """The store, if there are several, and the settings that the cut is held at."""
+    own, settings = cut.surface.results, {**cut.surface.where, **cut.held}
+    return [*results.name_of(own), *map(own.names.naming, settings, settings.values())]
+
+
+class Panels(Frame):
+    """Each shows one cut or overlays several, and unlike a Canvas's has axes of its own."""
+
+    def __init__(
+        self, results: Results, plot: Drawing, panels: Sequence[Sequence[Cut]], *, share_y: bool
+    ) -> None:
+        self._results, self._panels = results, panels
+        super().__init__(
+            plot, len(panels), split_by=["cut of the surface"], share_x=False, share_y=share_y
+        )
+
+    def __iter__(self) -> Iterator[tuple[Axes, Sequence[Cut]]]:
+        for axes, own in zip(self.axes, self._panels, strict=False):
+            if any(fails_its_check(cut.surface) for cut in own):
+                self.name_panel(axes, [*self.in_common(own), "FAILS ITS CHECK"], color=PALETTE[1])
+            else:
+                self.name_panel(axes, self.in_common(own))
+            yield axes, own
+            for which, name in zip("xy", own[0].drawn, strict=False):
+                ruler = Ruler.through(np.concatenate([cut.ruler(name).values for cut in own]))
+                _rule(axes, which, ruler, self._results.names.label(name))
+
+    def in_common(self, cuts: Sequence[Cut]) -> list[Label]:
+        names = [naming(self._results, cut) for cut in cuts]
+        return [name for name in names[0] if all(name in each for each in names)]
+
+    def captioned(self, detail: str, y_label: str | None = None) -> Figure:
+        surfaces = {cut.surface for own in self._panels for cut in own}
+        warning = ". Read the report's cautions first" * any(map(cautions_about, surfaces))
+        return self.finish(joined(figure_caption(self._results, detail), warning), None, y_label)
+
+
+def _rule(axes: Axes, which: str, ruler: Ruler, label: str) -> None:
+    """Put an axis on the surface's own scale, with ticks at values that were tried."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    if ruler.scale == "log":
+        log_axis(axes, which)
+    elif ruler.scale == "asinh":
+        scale = axes.set_xscale if which == "x" else axes.set_yscale
+        scale("asinh", linear_width=ruler.least_size)
+    ticks = [ruler.values[0]]
+    for value in ruler.values[1:-1]:
+        if np.diff(ruler.position(np.array([ticks[-1], value, ruler.values[-1]]))).min() > 0.19:
+            ticks.append(value)
+    ticks.append(ruler.values[-1])
+    labels = [typeset(tick_label(tick)) for tick in ticks]
+    axis.set_ticks(ticks, labels if len(set(labels)) == len(ticks) else [f"{t:.8g}" for t in ticks])
+    axis.set_minor_locator(NullLocator())
+    axis.set_label_text(typeset(label))

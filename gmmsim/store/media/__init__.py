@@ -1,0 +1,1 @@
+"""Where a store lies: a disk or a bucket, and its one writer."""
