@@ -23,7 +23,8 @@ FLOORS = [
     "study",
     "experiments",
     "fitting engine results",
-    "mixture store analysis",
+    "mixture store",
+    "analysis",
     "spec files",
     "errors interrupts version waiting",
 ]
