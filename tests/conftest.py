@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from no_figures import without_figures
 from support import ROOT
 
 # Set before Ray is imported anywhere: no usage report, and no look-up of an outward address.
@@ -56,8 +57,6 @@ def cli(capsys):
 
 
 @pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing is most of a small run's time, and many tests read only numbers."""
-    monkeypatch.setattr(
-        "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
-    )
+def no_figures():
+    with without_figures():
+        yield

@@ -3,10 +3,11 @@
 import signal
 import sys
 
+from no_figures import without_figures
+
 from gmmsim.cli.main import main
-from gmmsim.reports.figures import kinds as figures
 
 # A suite started in the background of a shell would pass on an ignored Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-figures._with_standard_plots = lambda declared, _: declared
-sys.exit(main())
+with without_figures():
+    sys.exit(main())

@@ -6,11 +6,11 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import psutil
 import pyarrow.parquet as pq
+from no_figures import without_figures
 
 import gmmsim
 from gmmsim import Mixture
@@ -114,8 +114,6 @@ def run_rivals(out, *overrides):
     fixed = ("success.metric=loss", "success.threshold=1", "trials=40", "backend=serial")
     keys = {each.partition("=")[0] for each in overrides}
     fixed = [each for each in fixed if each.partition("=")[0] not in keys]
-    with mock.patch(
-        "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
-    ):
+    with without_figures():
         experiment = str(ROOT / "tests" / "fixtures" / "rivals.py")
         return gmmsim.run(*fixed, *overrides, experiment=experiment, out=out, quiet=True)

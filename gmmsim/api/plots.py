@@ -17,11 +17,13 @@ from gmmsim.reports.figures.style import rendered
 from gmmsim.reports.tables.latex import check_maths
 from gmmsim.results.axes import varying_setting
 from gmmsim.results.overlay import Overlay
+from gmmsim.results.reading import Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import Label
+from gmmsim.spec.plot_kinds import PLOT_KINDS
 from gmmsim.spec.settings import build
 from gmmsim.store.media.location import Out
-from gmmsim.study.plots import KEYS, Plot, check_names, unused_keys
+from gmmsim.study.plots import Plot, check_names, unused_keys
 from gmmsim.study.reading import read_results
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,7 @@ def plot(
 
     docs/figures.md describes the options. The other keywords are those of `boundary`.
     """
-    check_choice("--kind", kind, (None, *KEYS))
+    check_choice("--kind", kind, (None, *PLOT_KINDS))
     path = None if output is None else checked_output("--output", output, (".pdf", ".svg", ".png"))
     for flag, text in {
         "label": label,
@@ -126,13 +128,13 @@ def _read(
     ]
     if not outs or not all(isinstance(out, str | os.PathLike) for out in outs):
         raise InputError("plot draws from stores: give their paths, or what run returned.")
-    parts = [read_results(out, labels=labels, **reading) for out in outs]
+    parts = [read_results(out, Reading(labels=labels, **reading)) for out in outs]
     for part in parts:
-        if not any(point.rows > point.crashed for point in part.points):
+        if not any(tally.rows > tally.crashed for tally in part.tallies):
             raise InputError(f"{part.store.location} has no finished trial to draw.")
     results = parts[0] if len(parts) == 1 else Overlay(parts, labels, asked)
     spellings = results.spellings() if isinstance(results, Overlay) else []
-    results.names.check_used((point.values for point in results.points), spellings)
+    results.names.check_used((tally.values for tally in results.tallies), spellings)
     return results
 
 
@@ -145,14 +147,11 @@ def _kind_for(results: Results, y: str | None) -> str:
 def _checked(results: Results, asked: Plot) -> Plot:
     """With the metrics that were left out. A report passes over what would be an error here."""
     for key in unused_keys(asked):
-        flags = (
-            ", ".join(f"--{each}".replace("_", "-") for each in KEYS[asked.kind])
-            or "no such option"
-        )
+        flags = ", ".join(f"--{each}".replace("_", "-") for each in asked.keys) or "no such option"
         raise InputError(
             f"--{key.replace('_', '-')} is not for --kind {asked.kind}, which takes {flags}."
         )
-    if asked.slope is not None and "log_x" in KEYS[asked.kind]:
+    if asked.slope is not None and "log_x" in asked.keys:
         if False in (asked.log_x, asked.log_y):
             raise InputError("--slope needs both axes to be logarithmic.")
         asked = replace(asked, log_x=True)

@@ -15,6 +15,7 @@ from gmmsim.results.comparisons import Comparisons
 from gmmsim.results.contenders import SUCCESS
 from gmmsim.results.laws import as_stored, flattened, scaling_laws
 from gmmsim.results.rates import rate_rows
+from gmmsim.results.reading import Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.settings import Value
 from gmmsim.store.media.location import Out
@@ -23,6 +24,7 @@ from gmmsim.store.where import Where
 
 if TYPE_CHECKING:
     from gmmsim.reports.page import Report
+
 
 log = logging.getLogger(__name__)
 
@@ -55,15 +57,25 @@ def boundary(
     and text values in the tables for a paper. Code that you have not run here is run only from
     your own `config_dir`, or with `trust`.
     """
-    rule = {"metric": metric, "threshold": threshold, "direction": direction, "equals": equals}
-    reading = {"along": along, "where": where, "trust": trust, "config_dir": config_dir}
-    results = read_labelled(out, level=level, labels=labels, **reading, **rule)
+    reading = Reading(
+        metric=metric,
+        threshold=threshold,
+        level=level,
+        direction=direction,
+        equals=equals,
+        along=along,
+        where=where,
+        labels=labels,
+        trust=trust,
+        config_dir=config_dir,
+    )
+    results = read_labelled(out, reading)
     return tabled(results.boundaries(), results, tables.boundary_table)
 
 
 def rates(out: Out, **reading: Any) -> Rows:
     """Each cell's success rate and median. The keywords are those of `boundary`."""
-    return rates_of(read_labelled(out, **reading))
+    return rates_of(read_labelled(out, Reading(**reading)))
 
 
 def rates_of(results: Results) -> Rows:
@@ -78,7 +90,7 @@ def scaling(
 
     The other keywords are those of `boundary`.
     """
-    results = read_labelled(out, **reading)
+    results = read_labelled(out, Reading(**reading))
     laws = scaling_laws(results, axis, of=of, reference=reference)
     texts = [tables.law_table(Wording(results), law, of).as_text() for law in laws]
     if (name := laws[0]["axis"]) != "n" and not any(law["exponent"] for law in laws):
@@ -102,17 +114,9 @@ def compare(
     With a `reference`, each other value is set against that one. The other keywords are those of
     `boundary`.
     """
-    results = read_labelled(out, **reading)
-    rescored = any(reading.get(key) is not None for key in ("threshold", "equals"))
-    comparisons = Comparisons(
-        results,
-        setting,
-        of=of,
-        reference=reference,
-        direction=reading.get("direction"),
-        rescored=rescored,
-    )
-    if rescored and comparisons.of not in (None, SUCCESS):
+    results = read_labelled(out, Reading(**reading))
+    comparisons = Comparisons(results, setting, of=of, reference=reference)
+    if results.reading.is_rescored and comparisons.of not in (None, SUCCESS):
         log.warning("the success rule has no effect on a comparison of %s. See --of success.", of)
     made = comparisons.made()
     table = partial(tables.comparison_table, of=comparisons, rows=made)
@@ -123,4 +127,4 @@ def report(out: Out, **reading: Any) -> "Report":
     """Write a store's figures and report.html again. The keywords are those of `boundary`."""
     from gmmsim.reports.page import write_report  # Matplotlib is slow to import
 
-    return write_report(read_labelled(out, **reading))
+    return write_report(read_labelled(out, Reading(**reading)))

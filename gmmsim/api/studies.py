@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from gmmsim.api.rows import Rows, tabled
 from gmmsim.api.stores import rates_of
-from gmmsim.api.surfaces import points_of
+from gmmsim.api.surfaces import n_stars_of
 from gmmsim.reports.tables import curves as tables
-from gmmsim.reports.tables.surfaces import all_points
+from gmmsim.reports.tables.surfaces import all_n_stars
 from gmmsim.results.surfaces import searched_as_surface
 from gmmsim.spec.experiment import Experiment
 from gmmsim.store.media.location import Location
@@ -88,11 +88,11 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
     # Matplotlib should not delay the first trial.
     from gmmsim.reports.page import leads_with_rates, write_report
 
-    results = read_results(study.out, study.experiment)
+    results = read_results(study.out, experiment=study.experiment)
     try:
         report = write_report(results, after_run=True)
         if searched_as_surface(results):
-            rows = boundaries = points_of(results, all_points(results))
+            rows = boundaries = n_stars_of(results, all_n_stars(results))
         else:
             rows = boundaries = tabled(results.boundaries(), results, tables.boundary_table)
             if leads_with_rates(results):

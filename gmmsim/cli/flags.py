@@ -6,21 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gmmsim.spec.plot_kinds import PLOT_KINDS
+
 Flags = Callable[[Parser], object]
 
-# Those of study/plots.py, which is too slow to import for --help. A test keeps the two alike.
-PLOT_KINDS = (
-    "boundary",
-    "success",
-    "phase",
-    "outcomes",
-    "metric",
-    "trace",
-    "map",
-    "doubt",
-    "slices",
-    "ratio",
-)
 _WHERE = "such as mu1=0,1 or n=100..1000 or 'd>5'; if repeated, all must hold"
 
 
@@ -154,7 +143,7 @@ def _plot(parser: Parser) -> None:
     add = parser.add_argument_group("what to draw").add_argument
     add(
         "--kind",
-        choices=PLOT_KINDS,
+        choices=list(PLOT_KINDS),
         metavar="KIND",
         help="%(choices)s (default: boundary, if there are several)",
     )

@@ -15,7 +15,7 @@ _LIBRARIES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "
 
 
 def methods_paragraph(results: Results, *, compared: bool = False) -> str:
-    if not results.points:
+    if not results.tallies:
         return ""
     words = Wording(results, paper=True)
     return " ".join([*_design(words), *_scoring(words, compared), _provenance(results)])
@@ -23,15 +23,15 @@ def methods_paragraph(results: Results, *, compared: bool = False) -> str:
 
 def _design(words: Wording) -> Iterator[str]:
     results, layout = words.results, words.results.layout
-    counts = sorted({point.rows for point in results.points})
+    counts = sorted({tally.rows for tally in results.tallies})
     each = " to ".join(f"{count:,}" for count in sorted({counts[0], counts[-1]}))
-    cells = len(results.points)
+    cells = len(results.tallies)
     spread = f", {each} at each of {cells:,} combinations of settings" * (cells > 1)
     yield f"We ran {results.rows:,} trials of the {layout.experiment} experiment{spread}."
     swept, names = [], [*results.varying, results.along]
-    free = independent_of([], names, [point.values for point in results.points])
+    free = independent_of([], names, [tally.values for tally in results.tallies])
     for name in names:
-        values = sorted({point.values[name] for point in results.points}, key=sort_key)
+        values = sorted({tally.values[name] for tally in results.tallies}, key=sort_key)
         texts = [*map(plain, words.values(values))]
         many = f"{len(texts):,} values from {texts[0]} to {texts[-1]}"
         if len(values) > 1:
@@ -55,8 +55,8 @@ def _fixed_settings(results: Results) -> Iterator[str]:
     """By their keys and in full, so that a reader can run them again."""
     fixed = {
         name: value
-        for name, value in results.points[0].values.items()
-        if name not in results.unused and all(p.values[name] == value for p in results.points)
+        for name, value in results.tallies[0].values.items()
+        if name not in results.unused and all(p.values[name] == value for p in results.tallies)
     }
     given = [f"{name} = {_in_full(value)}" for name, value in fixed.items() if value is not None]
     if given:
@@ -74,7 +74,7 @@ def _in_full(value: Value) -> str:
 def _scoring(words: Wording, compared: bool) -> Iterator[str]:
     results = words.results
     yield f"A trial counted as a success if it had {plain(words.rule)}."
-    if lost := sum(point.crashed + point.unscored for point in results.points):
+    if lost := sum(tally.crashed + tally.unscored for tally in results.tallies):
         yield f"We left out {lost:,} trials that crashed or had no value of that metric."
     axis = "sample size" if results.along == "n" else plain(words.name(results.along))
     defined = (
@@ -109,7 +109,7 @@ def _provenance(results: Results) -> str:
             dict.fromkeys(run["versions"][name] for run in results.runs if name in run["versions"])
         )
 
-    seeds = sorted({seed for point in results.points for seed, _ in point.cells.values()})
+    seeds = sorted({seed for tally in results.tallies for seed, _ in tally.by_id.values()})
     roots = _joined(map(str, seeds)) if len(seeds) <= _MOST_LISTED else f"{seeds[0]} to {seeds[-1]}"
     libraries = _joined(f"{title} {used(name)}" for name, title in _LIBRARIES.items() if used(name))
     software = f"gmmsim {used('gmmsim')} with {libraries}" if results.runs else "gmmsim"

@@ -55,7 +55,7 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
     surface = surface_tables.summary_table(results) if shown_surfaces(results) else None
     summary = surface if surface and by_surface else tables.boundary_table(words)
     cells = None
-    if len(results.points) <= _MAX_TABLE_ROWS:
+    if len(results.tallies) <= _MAX_TABLE_ROWS:
         cells = tables.rate_table(words, rate_rows(results))
     if cells is not None and leads_with_rates(results):
         summary, cells = cells, None
@@ -103,7 +103,7 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
 
 def leads_with_rates(results: Results) -> bool:
     """Whether the main table is of success rates, since there is no curve to have a boundary."""
-    if searched_as_surface(results) or len(results.points) > _MAX_TABLE_ROWS:
+    if searched_as_surface(results) or len(results.tallies) > _MAX_TABLE_ROWS:
         return False
     return not results.has_boundaries()
 

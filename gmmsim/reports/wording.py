@@ -38,7 +38,7 @@ class Wording:
     @property
     def fixed_n(self) -> str:
         """Along another setting, a boundary means nothing without its n."""
-        sizes = {point.values["n"] for point in self.results.points}
+        sizes = {tally.values["n"] for tally in self.results.tallies}
         is_fixed = self.results.along != "n" and len(sizes) == 1
         return f", at n = {shown(sizes.pop())}" if is_fixed else ""
 
@@ -49,7 +49,7 @@ class Wording:
         for name in results.layout.captions:
             holders = [part for part in results.parts if name in part.layout.captions]
             values = sorted(
-                {shown(point.values[name]) for part in holders for point in part.points}
+                {shown(tally.values[name]) for part in holders for tally in part.tallies}
             )
             parts.append(joined("; ", self.name(name), ": ", listed(values)))
         if results.selection:

@@ -3,24 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gmmsim.results.points import Point
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.experiment import Blame
 
 # The failures that are examined, if there are so many, and the fewest that can decide.
 _EXAMINED, _FEWEST = 12, 3
 
 
-def holding_back(points: Iterable[Point]) -> Blame | None:
+def holding_back(tallies: Iterable[Tally]) -> Blame | None:
     """The commonest blame, if most of the failures nearest to success have one.
 
-    `points` go from the side of success towards that of failure. Far into that side any learner
+    `tallies` go from the side of success towards that of failure. Far into that side any learner
     fails, so those failures say nothing about the crossing.
     """
     blames, failures = Counter[Blame](), 0
-    for point in points:
-        blames += point.blames
-        failures += point.trials - point.successes
-        if failures >= _EXAMINED and 2 * point.successes < point.trials:
+    for tally in tallies:
+        blames += tally.blames
+        failures += tally.trials - tally.successes
+        if failures >= _EXAMINED and 2 * tally.successes < tally.trials:
             break
     if blames.total() < _FEWEST or 2 * blames.total() <= failures:
         return None

@@ -13,8 +13,8 @@ from gmmsim.results.axes import check_measured, value_meant, varying_setting
 from gmmsim.results.contenders import SUCCESS, Boundaries, Contender, Metric
 from gmmsim.results.curves import independent_of, sort_key
 from gmmsim.results.names import keyed
-from gmmsim.results.points import Values
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value
 
@@ -51,11 +51,10 @@ class Comparisons:
         *,
         of: str | None = None,
         reference: Value = None,
-        direction: str | None = None,
-        rescored: bool = False,
     ) -> None:
         along, varying = results.along, results.varying_or_axis()
         self.results, self.setting = results, varying_setting(results, setting, varying)
+        rescored = results.reading.is_rescored
         if of in (f"{along}*", "n_star"):
             of = None
         if of is None and (self.setting == along or not results.has_boundaries()):
@@ -64,7 +63,7 @@ class Comparisons:
         elif of is not None and of != SUCCESS:
             check_measured(results, of)
         self.of = of
-        self.judge = Metric(results, of, direction) if of else Boundaries(results)
+        self.judge = Metric(results, of, results.reading.direction) if of else Boundaries(results)
 
         contenders = self.judge.contenders()
         rows = [each.values for each in contenders]

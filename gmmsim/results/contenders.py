@@ -12,10 +12,10 @@ from gmmsim.analysis.compare.crossing_contrast import Crossing, Streams, crossin
 from gmmsim.analysis.rates import Array, Estimate
 from gmmsim.results.curves import Curve
 from gmmsim.results.metrics import Measured
-from gmmsim.results.points import Point, Values
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surface_cautions import cautions_about
 from gmmsim.results.surfaces import searched_as_surface, surfaces_of
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.settings import Value
 from gmmsim.store.ledger import Numbers
 
@@ -34,10 +34,10 @@ _MANY_TIES = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """`subject` is what has the numbers: a point, a curve, or a surface's estimate."""
+    """`subject` is what has the numbers: a tally, a curve, or a surface's estimate."""
 
     values: Values
-    subject: Point | Curve | Estimate | None
+    subject: Tally | Curve | Estimate | None
     cautions: tuple[str, ...]
 
 
@@ -68,7 +68,7 @@ class Metric:
             self.higher_wins = rule.relation == "≥" or rule.threshold is True
 
     def contenders(self) -> list[Contender]:
-        return [Contender(p.values, p, (*self._cautions(p),)) for p in self._results.points]
+        return [Contender(p.values, p, (*self._cautions(p),)) for p in self._results.tallies]
 
     def compare(self, first: Contender, second: Contender) -> Judgement:
         (a_streams, a), (b_streams, b) = self._sample(first), self._sample(second)
@@ -87,23 +87,23 @@ class Metric:
         return found, [*cautions, *self._about(found, a, b)]
 
     def _sample(self, contender: Contender) -> tuple[Streams, Array]:
-        assert isinstance(contender.subject, Point)
+        assert isinstance(contender.subject, Tally)
         own = self._measured(contender.subject)
         return self._streams.of(own.seeds, contender.values["n"], own.numbers), own.values
 
-    def _measured(self, point: Point) -> Measured:
+    def _measured(self, tally: Tally) -> Measured:
         if self.is_success:
-            return _successes(point)
-        return self._results.metrics.by_trial(self._name, point)
+            return _successes(tally)
+        return self._results.metrics.by_trial(self._name, tally)
 
-    def _cautions(self, point: Point) -> Iterator[str]:
-        yield from self._results.cautions_at([point])
-        if len(self._measured(point).values) == 0:
+    def _cautions(self, tally: Tally) -> Iterator[str]:
+        yield from self._results.cautions_at([tally])
+        if len(self._measured(tally).values) == 0:
             yield f"No trial has a {self._name}."
-        if point.crashed:
+        if tally.crashed:
             yield "Some trials crashed, and are left out. Run again with retry_errors=true."
-        if point.doubts and (self.is_success or self._name == self._results.rule.metric):
-            yield f"Some successes are in doubt: {point.doubts.most_common(1)[0][0]}"
+        if tally.doubts and (self.is_success or self._name == self._results.rule.metric):
+            yield f"Some successes are in doubt: {tally.doubts.most_common(1)[0][0]}"
         if (most := self._results.metrics.most_in_a_cell) and not self.is_success:
             yield f"Only each cell's first {most:,} trials are compared."
 
@@ -157,10 +157,10 @@ class Boundaries:
             return Crossing.alone(curve)
         assert isinstance(curve, Curve)
         cells = []
-        for point in (point for point in curve.points if point.trials):
-            own = _successes(point)
-            cells.append((self._streams.of(own.seeds, point.values["n"], own.numbers), own.values))
-        axis = results.axis_of(curve.points)
+        for tally in (tally for tally in curve.tallies if tally.trials):
+            own = _successes(tally)
+            cells.append((self._streams.of(own.seeds, tally.values["n"], own.numbers), own.values))
+        axis = results.axis_of(curve.tallies)
         return Crossing.of(curve.boundary, curve.counts, results.rule.level, axis, cells)
 
     def _on_surfaces(self) -> Iterator[Contender]:
@@ -171,7 +171,7 @@ class Boundaries:
                 yield Contender(surface.values_at(node), estimate, cautions)
 
 
-def _successes(point: Point) -> Measured:
+def _successes(tally: Tally) -> Measured:
     """1 or 0 for each scored trial."""
-    blocks = [(1.0 * won, np.full(len(own), seed), own) for seed, own, won in point.by_trial()]
+    blocks = [(1.0 * won, np.full(len(own), seed), own) for seed, own, won in tally.by_trial()]
     return Measured(*map(np.concatenate, zip(*blocks, strict=True)))

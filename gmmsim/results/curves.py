@@ -1,4 +1,4 @@
-"""Grouping points into success curves along one setting."""
+"""Grouping tallies into success curves along one setting."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.analysis.rates import Counts
-from gmmsim.results.points import Point, Values
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.labels import Named, shown
 from gmmsim.spec.settings import Value, number_in
 from gmmsim.store.layout import Layout
@@ -19,55 +19,55 @@ from gmmsim.store.layout import Layout
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The points that differ only in the setting that it runs along, and in any that follow it.
+    """The tallies that differ only in the setting that it runs along, and in any that follow it.
 
-    `counts` leaves out points with no scored trial, and may be empty. `cautions` are sentences.
+    `counts` leaves out tallies with no scored trial, and may be empty. `cautions` are sentences.
     """
 
     values: Values
-    points: list[Point]
+    tallies: list[Tally]
     counts: Counts
     boundary: Boundary
     cautions: tuple[str, ...] = ()
 
     @property
     def crashed(self) -> int:
-        return sum(point.crashed for point in self.points)
+        return sum(tally.crashed for tally in self.tallies)
 
 
 def grouped(
-    points: Sequence[Point], along: str, recorded: Collection[str]
-) -> list[tuple[Values, list[Point]]]:
-    """Each curve's settings and points. A setting that follows the axis reads `${along}`.
+    tallies: Sequence[Tally], along: str, recorded: Collection[str]
+) -> list[tuple[Values, list[Tally]]]:
+    """Each curve's settings and tallies. A setting that follows the axis reads `${along}`.
 
     A setting follows if it always equals the axis, or if a search `recorded` that it does.
     """
     copies, derived = [], []
-    for name in points[0].values if points else ():
-        equal = {p.values[along] for p in points if _same(p.values[name], p.values[along])}
+    for name in tallies[0].values if tallies else ():
+        equal = {p.values[along] for p in tallies if _same(p.values[name], p.values[along])}
         if name == along:
             derived.append(name)
         elif len(equal) > 1 and (
-            name in recorded or all(_same(p.values[name], p.values[along]) for p in points)
+            name in recorded or all(_same(p.values[name], p.values[along]) for p in tallies)
         ):
             copies.append(name)
         elif name in recorded:
             derived.append(name)
 
     groups = defaultdict(list)
-    for point in points:
-        following = [*derived, *(n for n in copies if _same(point.values[n], point.values[along]))]
-        values = {**point.values, **dict.fromkeys(following, f"${{{along}}}")}
-        groups[tuple(values.items())].append(point)
+    for tally in tallies:
+        following = [*derived, *(n for n in copies if _same(tally.values[n], tally.values[along]))]
+        values = {**tally.values, **dict.fromkeys(following, f"${{{along}}}")}
+        groups[tuple(values.items())].append(tally)
     return [
-        (dict(key), sorted(groups[key], key=lambda point: sort_key(point.values[along])))
+        (dict(key), sorted(groups[key], key=lambda tally: sort_key(tally.values[along])))
         for key in sorted(groups, key=lambda key: [sort_key(value) for _, value in key])
     ]
 
 
-def counts_of(points: Sequence[Point], along: str) -> Counts:
+def counts_of(tallies: Sequence[Tally], along: str) -> Counts:
     """Along any setting but n, trials of one number share their streams, which the counts say."""
-    scored = [point for point in points if point.trials]
+    scored = [tally for tally in tallies if tally.trials]
     counts = Counts.of({number_in(p.values[along]): (p.trials, p.successes) for p in scored})
     return counts if along == "n" else replace(counts, by_trial=_by_trial(scored))
 
@@ -108,16 +108,16 @@ def _same(first: Value, second: Value) -> bool:
     return first is not None and number_in(first) == number_in(second)
 
 
-def _by_trial(points: Sequence[Point]) -> NDArray[np.int8] | None:
+def _by_trial(tallies: Sequence[Tally]) -> NDArray[np.int8] | None:
     blocks = defaultdict(list)
-    for column, point in enumerate(points):
-        for seed, numbers, succeeded in point.by_trial():
+    for column, tally in enumerate(tallies):
+        for seed, numbers, succeeded in tally.by_trial():
             blocks[seed].append((column, numbers, succeeded))
     matrices = []
     for cells in blocks.values():
         every = np.unique(np.concatenate([numbers for _, numbers, _ in cells]))
-        matrices.append(np.full((len(every), len(points)), -1, np.int8))
+        matrices.append(np.full((len(every), len(tallies)), -1, np.int8))
         for column, numbers, succeeded in cells:
             matrices[-1][np.searchsorted(every, numbers), column] = succeeded
-    shared = sum(map(len, matrices)) < sum(point.trials for point in points)
+    shared = sum(map(len, matrices)) < sum(tally.trials for tally in tallies)
     return np.concatenate(matrices) if shared else None

@@ -12,8 +12,8 @@ from gmmsim.errors import InputError
 from gmmsim.results.axes import check_measured, value_meant, varying_setting
 from gmmsim.results.curves import Curve, independent_of, sort_key
 from gmmsim.results.names import keyed
-from gmmsim.results.points import Point, Values
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value, number_in
 
@@ -43,7 +43,7 @@ def scaling_laws(
     axis = varying_setting(results, axis, varying)
 
     if of:
-        entries = [_median(results, of, point) for point in results.points]
+        entries = [_median(results, of, tally) for tally in results.tallies]
     else:
         entries = [_boundary(curve) for curve in results.curves]
     others = independent_of([axis], varying, [entry.values for entry in entries])
@@ -88,14 +88,14 @@ def _boundary(curve: Curve) -> _Entry:
     return _checked(curve.values, Estimate(found.crossing, found.low, found.high), curve.cautions)
 
 
-def _median(results: Results, metric: str, point: Point) -> _Entry:
-    if len(values := results.metrics.of(metric, [point])) == 0:
-        return _Entry(point.values, None, f"no trial has a {metric}")
-    cautions = ("Some trials crashed, and the median ignores them.",) * bool(point.crashed)
-    cautions += results.cautions_at([point])
+def _median(results: Results, metric: str, tally: Tally) -> _Entry:
+    if len(values := results.metrics.of(metric, [tally])) == 0:
+        return _Entry(tally.values, None, f"no trial has a {metric}")
+    cautions = ("Some trials crashed, and the median ignores them.",) * bool(tally.crashed)
+    cautions += results.cautions_at([tally])
     if most := results.metrics.most_in_a_cell:
         cautions += (f"Medians are of each cell's first {most:,} trials.",)
-    return _checked(point.values, median(values), cautions)
+    return _checked(tally.values, median(values), cautions)
 
 
 def _checked(values: Values, estimate: Estimate, cautions: tuple[str, ...]) -> _Entry:

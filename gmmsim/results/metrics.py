@@ -1,4 +1,4 @@
-"""A metric's values at each point, for medians and traces, in memory that does not grow."""
+"""A metric's values at each tally, for medians and traces, in memory that does not grow."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gmmsim import waiting
 from gmmsim.analysis.rates import Array
-from gmmsim.results.points import Point
+from gmmsim.results.tallies import Tally
 from gmmsim.store.ledger import Numbers, rows_by_cell
 from gmmsim.store.rule import columns_scoring, scores_in
 from gmmsim.store.store import Store
@@ -19,7 +19,7 @@ _FEWEST_IN_A_CELL = 100
 
 
 class Measured(NamedTuple):
-    """The trials of a point that have a value."""
+    """The trials of a tally that have a value."""
 
     values: Array
     seeds: Numbers
@@ -33,21 +33,21 @@ class MetricValues:
     """In a store of over a million rows, each cell gives its first `most_in_a_cell` trials."""
 
     def __init__(
-        self, store: Store, points: Sequence[Point], fails_on: Callable[[str], tuple[str, ...]]
+        self, store: Store, tallies: Sequence[Tally], fails_on: Callable[[str], tuple[str, ...]]
     ) -> None:
         self._store, self._fails_on = store, fails_on
-        self._cells = {name: (p, cell) for p in points for name, (_, cell) in p.cells.items()}
-        self._scalars: dict[str, dict[Point, Measured]] = {}
+        self._cells = {name: (p, cell) for p in tallies for name, (_, cell) in p.by_id.items()}
+        self._scalars: dict[str, dict[Tally, Measured]] = {}
         self.most_in_a_cell: int | None = None
-        if sum(point.rows for point in points) > _MOST_VALUES:
+        if sum(tally.rows for tally in tallies) > _MOST_VALUES:
             share = max(_MOST_VALUES // len(self._cells), _FEWEST_IN_A_CELL)
-            self.most_in_a_cell = share if max(p.rows for p in points) > share else None
+            self.most_in_a_cell = share if max(p.rows for p in tallies) > share else None
 
-    def of(self, name: str, points: Sequence[Point]) -> Array:
-        """The values in those of the points' trials that have one."""
-        return np.concatenate([self.by_trial(name, point).values for point in points])
+    def of(self, name: str, tallies: Sequence[Tally]) -> Array:
+        """The values in those of the tallies' trials that have one."""
+        return np.concatenate([self.by_trial(name, tally).values for tally in tallies])
 
-    def by_trial(self, name: str, point: Point) -> Measured:
+    def by_trial(self, name: str, tally: Tally) -> Measured:
         if name not in self._scalars:
             pieces = defaultdict(list)
             fails_on = self._fails_on(name)
@@ -61,20 +61,20 @@ class MetricValues:
                 each: Measured(*map(np.concatenate, zip(*own, strict=True)))
                 for each, own in pieces.items()
             }
-        return self._scalars[name].get(point, _NOTHING)
+        return self._scalars[name].get(tally, _NOTHING)
 
-    def rows(self, names: list[str], most: int) -> dict[Point, list[dict]]:
+    def rows(self, names: list[str], most: int) -> dict[Tally, list[dict]]:
         """These metrics, of any type, in each cell's first trials."""
-        found: dict[Point, list[dict]] = defaultdict(list)
+        found: dict[Tally, list[dict]] = defaultdict(list)
         for table, groups in self._firsts(names, most):
-            for point, rows in groups:
-                found[point] += table.select(names).take(rows).to_pylist()
+            for tally, rows in groups:
+                found[tally] += table.select(names).take(rows).to_pylist()
         return found
 
     def _firsts(
         self, names: list[str], most: int | None
-    ) -> Iterator[tuple[pa.Table, list[tuple[Point, np.ndarray]]]]:
-        """Row groups, each with the rows that are wanted, by point. No trial comes twice."""
+    ) -> Iterator[tuple[pa.Table, list[tuple[Tally, np.ndarray]]]]:
+        """Row groups, each with the rows that are wanted, by tally. No trial comes twice."""
         wanted = {}
         for cell_id, (_, cell) in self._cells.items():
             places = np.flatnonzero(cell.states)[:most]
@@ -86,8 +86,8 @@ class MetricValues:
                 measured = table[names[0]].is_valid().to_numpy()  # a retried crash has two rows
                 for cell_id, rows in rows_by_cell(table):
                     if cell_id not in wanted:
-                        continue  # stored since the points were counted
-                    (point, cell), still, rows = (
+                        continue  # stored since the tallies were counted
+                    (tally, cell), still, rows = (
                         self._cells[cell_id],
                         wanted[cell_id],
                         rows[measured[rows]],
@@ -97,5 +97,5 @@ class MetricValues:
                     taken = inside[still[places[inside]]]
                     still[places[taken]] = False
                     if len(taken):
-                        groups.append((point, rows[first[taken]]))
+                        groups.append((tally, rows[first[taken]]))
                 yield table, groups

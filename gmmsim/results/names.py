@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gmmsim.errors import InputError, suggestion
-from gmmsim.results.points import Values
+from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import Label, Named, joined, pieces, shown
 from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout

@@ -10,8 +10,8 @@ from gmmsim.errors import InputError
 from gmmsim.results.curves import Curve
 from gmmsim.results.metrics import Measured, MetricValues
 from gmmsim.results.names import Names
-from gmmsim.results.points import Point, Values
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.labels import Label, Named, joined
 from gmmsim.store.layout import Column
 
@@ -46,15 +46,16 @@ class Overlay(Results):
             captions=tuple(dict.fromkeys(name for part in parts for name in part.layout.captions)),
         )
         self.store, self.along, self.rule = first.store, first.along, first.rule
+        self.reading = first.reading
         self.runs = [run for part in parts for run in part.runs]
         self.names = Names(self.layout, self.runs, labels)
         self._stores = dict(zip(parts, self._store_names(labels), strict=True))
         originals = {
-            replace(point, values=self._values(part, point.values)): (part, point)
+            replace(tally, values=self._values(part, tally.values)): (part, tally)
             for part in parts
-            for point in part.points
+            for tally in part.tallies
         }
-        self.points, self.metrics = list(originals), _MetricsOfParts(originals)
+        self.tallies, self.metrics = list(originals), _MetricsOfParts(originals)
 
     @property
     def parts(self) -> Sequence[Results]:
@@ -70,7 +71,7 @@ class Overlay(Results):
     @cached_property
     def varying(self) -> list[str]:
         def values(name: str, part: Results) -> frozenset[object]:
-            return frozenset(point.values.get(name) for point in part.points)
+            return frozenset(tally.values.get(name) for tally in part.tallies)
 
         within = {name for part in self.parts for name in part.varying}
         between = [
@@ -136,16 +137,16 @@ class Overlay(Results):
 
 
 class _MetricsOfParts(MetricValues):
-    def __init__(self, originals: Mapping[Point, tuple[Results, Point]]) -> None:
+    def __init__(self, originals: Mapping[Tally, tuple[Results, Tally]]) -> None:
         self._originals = originals
         self._parts = dict.fromkeys(part for part, _ in originals.values())
         limits = filter(None, (part.metrics.most_in_a_cell for part in self._parts))
         self.most_in_a_cell = min(limits, default=None)
 
-    def by_trial(self, name: str, point: Point) -> Measured:
-        part, own = self._originals[point]
+    def by_trial(self, name: str, tally: Tally) -> Measured:
+        part, own = self._originals[tally]
         return part.metrics.by_trial(name, own)
 
-    def rows(self, names: list[str], most: int) -> dict[Point, list[dict]]:
+    def rows(self, names: list[str], most: int) -> dict[Tally, list[dict]]:
         stored = {part: part.metrics.rows(names, most) for part in self._parts}
-        return {point: stored[part].get(own, []) for point, (part, own) in self._originals.items()}
+        return {tally: stored[part].get(own, []) for tally, (part, own) in self._originals.items()}

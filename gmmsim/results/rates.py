@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from gmmsim.analysis.rates import median, wilson
-from gmmsim.results.points import Point
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Tally
 
 _KEYS = (
     *("successes", "trials", "rate", "low", "high", "median", "median_low", "median_high"),
@@ -15,28 +15,28 @@ _KEYS = (
 
 
 def rate_rows(results: Results) -> list[dict[str, Any]]:
-    """In the order of the points."""
+    """In the order of the tallies."""
     names = [*results.varying, results.along]
     return [
-        results.settings_in(point.values, names, _KEYS) | _numbers(results, point)
-        for point in results.points
+        results.settings_in(tally.values, names, _KEYS) | _numbers(results, tally)
+        for tally in results.tallies
     ]
 
 
-def _numbers(results: Results, point: Point) -> dict[str, Any]:
+def _numbers(results: Results, tally: Tally) -> dict[str, Any]:
     row: dict[str, Any] = dict.fromkeys(_KEYS)
-    if point.trials:
-        low, high = wilson(np.array(point.successes), np.array(point.trials))
-        row |= {"rate": point.successes / point.trials, "low": float(low), "high": float(high)}
+    if tally.trials:
+        low, high = wilson(np.array(tally.successes), np.array(tally.trials))
+        row |= {"rate": tally.successes / tally.trials, "low": float(low), "high": float(high)}
     metric = results.rule.metric
-    if metric in results.layout.scores and len(values := results.metrics.of(metric, [point])):
+    if metric in results.layout.scores and len(values := results.metrics.of(metric, [tally])):
         middle = median(values)
         row |= {"median": middle.value, "median_low": middle.low, "median_high": middle.high}
     return row | {
-        "successes": point.successes,
-        "trials": point.trials,
-        "crashed": point.crashed,
-        "unscored": point.unscored,
-        "doubted": point.doubts.total(),
-        "cautions": [*(f"In doubt: {why}" for why in point.doubts), *results.cautions_at([point])],
+        "successes": tally.successes,
+        "trials": tally.trials,
+        "crashed": tally.crashed,
+        "unscored": tally.unscored,
+        "doubted": tally.doubts.total(),
+        "cautions": [*(f"In doubt: {why}" for why in tally.doubts), *results.cautions_at([tally])],
     }

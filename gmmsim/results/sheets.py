@@ -10,7 +10,7 @@ import numpy as np
 
 from gmmsim.analysis.rates import Array
 from gmmsim.results.curves import sort_key
-from gmmsim.results.points import Values
+from gmmsim.results.tallies import Values
 from gmmsim.spec.settings import number_in
 
 

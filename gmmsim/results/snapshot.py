@@ -1,7 +1,7 @@
-"""A store read under a success rule: its points, its success curves and their boundaries."""
+"""A store read under a success rule: its tallies, its success curves and their boundaries."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,8 @@ from gmmsim.results.curves import Curve, counts_of, curve_id, grouped, sort_key
 from gmmsim.results.metrics import MetricValues
 from gmmsim.results.names import Names, keyed
 from gmmsim.results.opinions import Opinions
-from gmmsim.results.points import Fold, Point, Values
+from gmmsim.results.reading import Reading
+from gmmsim.results.tallies import Fold, Tally, Values
 from gmmsim.results.theory import predicted_crossing
 from gmmsim.results.verdicts import Searched, Verdict
 from gmmsim.spec.experiment import Experiment
@@ -40,53 +41,50 @@ _DOUBTS_OUT_OF_REACH = (
 
 
 class Results:
-    """One snapshot of a store. What `along` and the rule leave out is the last run's.
+    """One snapshot of a store.
 
     Without the `experiment`, theory and doubts are those that the run left in the store, and
-    `why_not` says why. `labels` replace those of settings and metrics, and name text values.
+    `why_not` says why.
     """
 
     def __init__(
         self,
         store: Store,
+        reading: Reading,
         experiment: Experiment | None = None,
-        *,
         why_not: InputError | None = None,
-        along: str | None = None,
-        labels: Mapping[str, str] | None = None,
-        **rule: Any,
     ) -> None:
-        self.store = store
+        self.store, self.reading = store, reading
         self.layout, self.runs = store.layout, store.runs()
         self._last_run = self.runs[-1] if self.runs else {}
         self.config: dict[str, Any] = self._last_run.get("config", {})
-        self.rule = rule_of_run(self.layout, self.config, **rule)
+        self.rule = _rule_of_run(self.layout, self.config, reading)
         fails_on = experiment.fails_on if experiment else self._recorded_fails_on
         self.rule = replace(self.rule, fails_on=fails_on(self.rule.metric))
 
         last_search = self._last_run.get("search") or {}
-        self.along: str = (along or last_search.get("along") or "n").rpartition(".")[2]
+        self.along: str = (reading.along or last_search.get("along") or "n").rpartition(".")[2]
         if self.along not in self.layout.settings:
             hint = suggestion(self.along, self.layout.settings)
             raise InputError(f"--along {self.along} is not a setting of this store. {hint}")
 
         self.opinions = Opinions(store, self.rule, experiment, why_not)
         fold = Fold(store, self.rule, self.opinions)
-        self.names = Names(self.layout, self.runs, labels or {})
-        for point in fold.points:
-            point.values = self.names.given_to(point.values)
+        self.names = Names(self.layout, self.runs, reading.labels or {})
+        for tally in fold.tallies:
+            tally.values = self.names.given_to(tally.values)
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
-        self.points = sorted(fold.points, key=lambda p: [sort_key(p.values[n]) for n in order])
+        self.tallies = sorted(fold.tallies, key=lambda p: [sort_key(p.values[n]) for n in order])
         self.seconds = fold.seconds
-        self.metrics = MetricValues(store, self.points, fails_on)
+        self.metrics = MetricValues(store, self.tallies, fails_on)
 
     @property
     def rows(self) -> int:
-        return sum(point.rows for point in self.points)
+        return sum(tally.rows for tally in self.tallies)
 
     @property
     def crashed(self) -> int:
-        return sum(point.crashed for point in self.points)
+        return sum(tally.crashed for tally in self.tallies)
 
     @cached_property
     def varying(self) -> list[str]:
@@ -113,9 +111,9 @@ class Results:
                 )
         return tuple(found)
 
-    def cautions_at(self, points: Sequence[Point]) -> tuple[str, ...]:
-        """Those that hold for every result of these points."""
-        retired = (each for p in points for each in self.opinions.phrases("retired", p.values))
+    def cautions_at(self, tallies: Sequence[Tally]) -> tuple[str, ...]:
+        """Those that hold for every result of these tallies."""
+        retired = (each for p in tallies for each in self.opinions.phrases("retired", p.values))
         return self.cautions + tuple(
             f"{setting} gave wrong answers in some problems, and is retired. Run the study "
             "without it before relying on these trials."
@@ -132,8 +130,8 @@ class Results:
         return [*dict.fromkeys(self._said_by("assumes"))]
 
     def _said_by(self, hook: str) -> Iterator[str]:
-        for _, points in self._groups:
-            yield from self.opinions.phrases(hook, points[-1].values)
+        for _, tallies in self._groups:
+            yield from self.opinions.phrases(hook, tallies[-1].values)
 
     def _recorded_fails_on(self, metric: str) -> tuple[str, ...]:
         return tuple(self._last_run.get("fails_on", {}).get(metric, ()))
@@ -141,7 +139,7 @@ class Results:
     @cached_property
     def unused(self) -> set[str]:
         """The settings with no effect on any of these trials."""
-        each = [set(self.opinions.phrases("unused", point.values)) for point in self.points]
+        each = [set(self.opinions.phrases("unused", tally.values)) for tally in self.tallies]
         return set.intersection(*each) if each else set()
 
     @cached_property
@@ -155,15 +153,15 @@ class Results:
 
     def shape(self, name: str, curve: Curve) -> float | None:
         """A bound on n* that the experiment knows only up to a constant."""
-        return self.opinions.shape(name, curve.points[0].values)
+        return self.opinions.shape(name, curve.tallies[0].values)
 
     def keep_notes(self) -> None:
         """Leave what the experiment has said in the store, for those who read without its code."""
-        self.opinions.keep(point.values for point in self.points)
+        self.opinions.keep(tally.values for tally in self.tallies)
 
-    def axis_of(self, points: Sequence[Point]) -> Axis:
-        """The range of a curve's points."""
-        return self._axis(*(number_in(points[end].values[self.along]) or 0 for end in (0, -1)))
+    def axis_of(self, tallies: Sequence[Tally]) -> Axis:
+        """The range of a curve's tallies."""
+        return self._axis(*(number_in(tallies[end].values[self.along]) or 0 for end in (0, -1)))
 
     @property
     def parts(self) -> Sequence["Results"]:
@@ -178,8 +176,8 @@ class Results:
         return len({(str(part.rule), part.rule.level) for part in self.parts}) == 1
 
     def varying_or_axis(self) -> list[str]:
-        """The settings that differ between points."""
-        axis_varies = len({point.values[self.along] for point in self.points}) > 1
+        """The settings that differ between tallies."""
+        axis_varies = len({tally.values[self.along] for tally in self.tallies}) > 1
         return [*self.varying, self.along] if axis_varies else self.varying
 
     def was_searched(self) -> bool:
@@ -187,7 +185,7 @@ class Results:
         return any(run.get("wanted", 0) is None for run in self.runs)
 
     def has_boundaries(self) -> bool:
-        return any(len(points) > 1 for _, points in self._groups)
+        return any(len(tallies) > 1 for _, tallies in self._groups)
 
     def key(self, name: str) -> str:
         """A setting's name in results: `problem.low` where `low` would hide the interval's."""
@@ -231,7 +229,7 @@ class Results:
         return [
             name
             for name in self.layout.settings
-            if len(stored.get(name, ())) > 1 == len({point.values[name] for point in self.points})
+            if len(stored.get(name, ())) > 1 == len({tally.values[name] for tally in self.tallies})
             and name != self.along
         ]
 
@@ -242,7 +240,7 @@ class Results:
         predict = self.opinions.predicted_n
         try:
             return {
-                curve: predicted_crossing(predict, [p.values for p in curve.points], self.along)
+                curve: predicted_crossing(predict, [p.values for p in curve.tallies], self.along)
                 for curve in waiting.counted(curves[:_CURVES_WITH_THEORY], "asking theory")
             }
         except Exception as error:  # a user's function must not cost them the measured results
@@ -256,15 +254,15 @@ class Results:
         return [search for search in searches if search.get("along") == self.along]
 
     @cached_property
-    def _groups(self) -> list[tuple[Values, list[Point]]]:
-        for value in {point.values[self.along] for point in self.points}:
+    def _groups(self) -> list[tuple[Values, list[Tally]]]:
+        for value in {tally.values[self.along] for tally in self.tallies}:
             if number_in(value) is None:
                 raise InputError(
                     f"a boundary needs an axis of numbers, but {self.along} is {value} in some "
                     "trials. Choose another --along."
                 )
         following = {name for search in self._searches for name in search["following"]}
-        return grouped(self.points, self.along, following)
+        return grouped(self.tallies, self.along, following)
 
     @cached_property
     def _aims(self) -> dict[str, Searched]:
@@ -280,38 +278,32 @@ class Results:
         whole = self.layout.by_name[self.along].type == "int64"
         return Axis(lowest, highest, whole, is_samples=self.along == "n")
 
-    def _curve(self, values: Values, points: list[Point]) -> Curve:
-        counts = counts_of(points, self.along)
-        axis = self.axis_of(points)
-        moving = [name for name, value in values.items() if value != points[0].values[name]]
+    def _curve(self, values: Values, tallies: list[Tally]) -> Curve:
+        counts = counts_of(tallies, self.along)
+        axis = self.axis_of(tallies)
+        moving = [name for name, value in values.items() if value != tallies[0].values[name]]
         aim = self._aims.get(curve_id(self.layout, values, moving)) if self._aims else None
         along_method = self.layout.by_name[self.along].role == "method"
-        verdict = Verdict(points, counts, self.along, axis, self.rule, aim, along_method)
+        verdict = Verdict(tallies, counts, self.along, axis, self.rule, aim, along_method)
         boundary, cautions = verdict.reach()
-        return Curve(values, points, counts, boundary, cautions + self.cautions_at(points))
+        return Curve(values, tallies, counts, boundary, cautions + self.cautions_at(tallies))
 
 
-def rule_of_run(
-    layout: Layout,
-    config: dict[str, Any],
-    *,
-    metric: str | None = None,
-    level: float | None = None,
-    **comparison: Any,
-) -> Rule:
-    """A run's rule, with the parts that are given in place of its own."""
-    if unknown := comparison.keys() - {"threshold", "direction", "equals"}:
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+def _rule_of_run(layout: Layout, config: dict[str, Any], reading: Reading) -> Rule:
+    """A run's rule, with the parts that the reading gives in place of its own."""
     success = dict(config.get("success", {}))
-    if (own := success.pop("metric", None)) is None and metric is None:
+    own_metric = success.pop("metric", None)
+    if own_metric is None and reading.metric is None:
         raise InputError("the store records no success rule; give a metric and a threshold.")
-    given = {key: value for key, value in comparison.items() if value is not None}
-    if metric not in (None, own):
+    if reading.metric not in (None, own_metric):
         success = {}
-    if "threshold" in given:
+    if reading.threshold is not None:
         success.pop("equals", None)
-    level = config.get("search", {}).get("level", 0.5) if level is None else level
-    return checked_rule(layout, metric or own, level=level, prefix="--", **success | given)
+    for key in ("threshold", "direction", "equals"):
+        if getattr(reading, key) is not None:
+            success[key] = getattr(reading, key)
+    level = config.get("search", {}).get("level", 0.5) if reading.level is None else reading.level
+    return checked_rule(layout, reading.metric or own_metric, level=level, prefix="--", **success)
 
 
 def _crossing(boundary: Boundary) -> dict[str, Any]:

@@ -102,15 +102,15 @@ def _about_trials(surface: Surface, results: Results) -> Iterator[str]:
             f"Some successes are in doubt, enough to move n* at "
             f"{_some(surface, surface.moved_by_doubts)}: {_commonest_doubt(surface)}"
         )
-    yield from results.cautions_at([own[0] for own in surface.points])
+    yield from results.cautions_at([own[0] for own in surface.tallies])
     if surface.moved_by_missing_trials.any():
         where = _some(surface, surface.moved_by_missing_trials)
-        if surface.total(lambda point: point.crashed).any():
+        if surface.total(lambda tally: tally.crashed).any():
             yield (
                 f"Enough trials crashed that they could have moved n* at {where}. Mend the cause, "
                 "and run again with retry_errors=true."
             )
-        if surface.total(lambda point: point.unscored).any():
+        if surface.total(lambda tally: tally.unscored).any():
             yield (
                 f"{results.rule.metric} is null in enough trials that they could have moved n* at "
                 f"{where}. If they are failures, have the experiment return NaN."
@@ -127,7 +127,7 @@ def _about_trials(surface: Surface, results: Results) -> Iterator[str]:
 
 
 def _commonest_doubt(surface: Surface) -> str:
-    doubts = sum((point.doubts for own in surface.points for point in own), Counter[str]())
+    doubts = sum((tally.doubts for own in surface.tallies for tally in own), Counter[str]())
     return max(doubts, key=doubts.__getitem__, default="")
 
 

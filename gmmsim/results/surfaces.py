@@ -12,9 +12,9 @@ from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.trials import Clusters, Mask, Trials
 from gmmsim.results.blames import holding_back
-from gmmsim.results.points import Point, Values
 from gmmsim.results.sheets import Sheet, sheets_of
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.settings import number_in
 
 # A node is unreliable if this share of its successes is doubted, or if its n* moves by this
@@ -22,21 +22,21 @@ from gmmsim.spec.settings import number_in
 _UNRELIABLE_SHARE = 0.5
 _UNRELIABLE_FACTOR = 2.0
 
-Tally = Callable[[Point], tuple[int, int]]
+Recount = Callable[[Tally], tuple[int, int]]
 
 
 class Surface:
-    """`points` has, for each of the sheet's nodes, its points in order of n."""
+    """`tallies` has, for each of the sheet's nodes, its tallies in order of n."""
 
-    def __init__(self, sheet: Sheet, points: list[list[Point]], results: Results) -> None:
+    def __init__(self, sheet: Sheet, tallies: list[list[Tally]], results: Results) -> None:
         self.where, self.axes, self.nodes = sheet.where, sheet.axes, sheet.nodes
-        self.points, self.results, self._level = points, results, results.rule.level
+        self.tallies, self.results, self._level = tallies, results, results.rule.level
         self._left_out = {
-            node: "crashed" if any(point.crashed for point in own) else "undetermined"
-            for node, own in enumerate(points)
-            if not any(point.trials for point in own)
+            node: "crashed" if any(tally.crashed for tally in own) else "undetermined"
+            for node, own in enumerate(tallies)
+            if not any(tally.trials for tally in own)
         }
-        blames = (holding_back(reversed(own)) for own in points)
+        blames = (holding_back(reversed(own)) for own in tallies)
         self.blames = {node: blame for node, blame in enumerate(blames) if blame}
         self.doubted = self._resting_on_doubts()
         held_back = [node for node, blame in self.blames.items() if not blame.budget]
@@ -48,7 +48,7 @@ class Surface:
 
     def values_at(self, node: int) -> Values:
         """All of a node's settings, with the least n tried there."""
-        return self.points[node][0].values
+        return self.tallies[node][0].values
 
     def theory(self, node: int) -> float | None:
         """The n* that the experiment predicts."""
@@ -59,9 +59,9 @@ class Surface:
         limited = [each for each, blame in self.blames.items() if blame.budget]
         return bool(limited) if node is None else node in limited
 
-    def total(self, count: Callable[[Point], int]) -> Array:
-        """For each node, a sum over its points."""
-        return np.array([sum(map(count, own)) for own in self.points], float)
+    def total(self, count: Callable[[Tally], int]) -> Array:
+        """For each node, a sum over its tallies."""
+        return np.array([sum(map(count, own)) for own in self.tallies], float)
 
     @cached_property
     def moved_by_doubts(self) -> Mask:
@@ -73,44 +73,46 @@ class Surface:
         as_failures = self._moved(lambda p: (p.rows, p.successes))
         return as_failures | self._moved(lambda p: (p.rows, p.successes + p.rows - p.trials))
 
-    def _moved(self, tally: Tally) -> Mask:
-        """The nodes whose n* another tally takes over halfway to an end of their interval."""
+    def _moved(self, recount: Recount) -> Mask:
+        """The nodes whose n* another recount takes over halfway to an end of their interval."""
         ours = self.fitted.at_nodes
-        kept = (p for i, own in enumerate(self.points) if i not in self._left_out for p in own)
-        if all(tally(point) == _as_scored(point) for point in kept):
+        kept = (p for i, own in enumerate(self.tallies) if i not in self._left_out for p in own)
+        if all(recount(tally) == _as_scored(tally) for tally in kept):
             return np.zeros(len(self.nodes), bool)
-        stays = np.abs(np.log(self._refit(tally) / ours.n_star)) < np.log(ours.high / ours.low) / 4
+        stays = (
+            np.abs(np.log(self._refit(recount) / ours.n_star)) < np.log(ours.high / ours.low) / 4
+        )
         return (ours.status == "found") & ~stays
 
     def _resting_on_doubts(self) -> list[int]:
-        doubted = self.total(lambda point: point.doubts.total())
+        doubted = self.total(lambda tally: tally.doubts.total())
         if not doubted.any():
             return []
-        mostly = doubted >= _UNRELIABLE_SHARE * self.total(lambda point: point.successes)
+        mostly = doubted >= _UNRELIABLE_SHARE * self.total(lambda tally: tally.successes)
         trusting, sceptical = self._refit(_as_scored), self._refit(_sceptical)
         far = (sceptical > _UNRELIABLE_FACTOR * trusting) | (
             np.isnan(sceptical) != np.isnan(trusting)
         )
         return np.flatnonzero((doubted > 0) & (mostly | far)).tolist()
 
-    def _refit(self, tally: Tally) -> Array:
-        return FittedSurface(self._trials(tally), self._level, self._left_out).at_nodes.n_star
+    def _refit(self, recount: Recount) -> Array:
+        return FittedSurface(self._trials(recount), self._level, self._left_out).at_nodes.n_star
 
-    def _trials(self, tally: Tally) -> Trials:
+    def _trials(self, recount: Recount) -> Trials:
         trials, successes = {}, {}
-        for node, own in enumerate(self.points):
-            for point in own:
-                trials[node, _n(point)], successes[node, _n(point)] = tally(point)
+        for node, own in enumerate(self.tallies):
+            for tally in own:
+                trials[node, _n(tally)], successes[node, _n(tally)] = recount(tally)
         return Trials.of(self.nodes, trials, successes)
 
     def _clusters(self) -> Clusters | None:
         """Trials with one seed, n and trial number share their streams, whatever their node."""
-        scored = (point for own in self.points for point in own if point.trials)
+        scored = (tally for own in self.tallies for tally in own if tally.trials)
         keys: dict[tuple[int, int], int] = {}
         blocks = [
-            (cell, keys.setdefault((seed, _n(point)), len(keys)), numbers, succeeded)
-            for cell, point in enumerate(scored)
-            for seed, numbers, succeeded in point.by_trial()
+            (cell, keys.setdefault((seed, _n(tally)), len(keys)), numbers, succeeded)
+            for cell, tally in enumerate(scored)
+            for seed, numbers, succeeded in tally.by_trial()
         ]
         if not blocks:
             return None
@@ -123,13 +125,13 @@ class Surface:
 @lru_cache(maxsize=1)  # a report asks for each table and figure
 def surfaces_of(results: Results) -> list[Surface]:
     by_node = defaultdict(list)
-    for point in results.points:
-        settings = (value for name, value in point.values.items() if name != "n")
-        by_node[tuple(settings)].append(point)
-    points = [sorted(own, key=_n) for own in by_node.values()]
-    sheets = sheets_of([own[0].values for own in points], results.config)
+    for tally in results.tallies:
+        settings = (value for name, value in tally.values.items() if name != "n")
+        by_node[tuple(settings)].append(tally)
+    tallies = [sorted(own, key=_n) for own in by_node.values()]
+    sheets = sheets_of([own[0].values for own in tallies], results.config)
     return [
-        Surface(sheet, [points[member] for member in sheet.members], results)
+        Surface(sheet, [tallies[member] for member in sheet.members], results)
         for sheet in waiting.counted(sheets, "fitting surfaces")
     ]
 
@@ -146,19 +148,19 @@ def shown_surfaces(results: Results) -> list[Surface]:
         return surfaces_of(results)
     if results.along != "n" or len(results.varying) < 2:
         return []
-    if len(results.curves) == len(results.points):  # no curve has a second n
+    if len(results.curves) == len(results.tallies):  # no curve has a second n
         return []
     surfaces = surfaces_of(results)
     return surfaces if any(len(each.axes) > 1 and each.fitted.law for each in surfaces) else []
 
 
-def _n(point: Point) -> int:
-    return int(number_in(point.values["n"]) or 0)
+def _n(tally: Tally) -> int:
+    return int(number_in(tally.values["n"]) or 0)
 
 
-def _as_scored(point: Point) -> tuple[int, int]:
-    return point.trials, point.successes
+def _as_scored(tally: Tally) -> tuple[int, int]:
+    return tally.trials, tally.successes
 
 
-def _sceptical(point: Point) -> tuple[int, int]:
-    return point.trials, point.successes - point.doubts.total()
+def _sceptical(tally: Tally) -> tuple[int, int]:
+    return tally.trials, tally.successes - tally.doubts.total()

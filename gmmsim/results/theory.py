@@ -18,23 +18,23 @@ def predicted_n(experiment: Experiment, values: Values, rule: Rule) -> float | N
 
 
 def predicted_crossing(
-    predict: Callable[[Values], float | None], points: Sequence[Values], along: str
+    predict: Callable[[Values], float | None], tallies: Sequence[Values], along: str
 ) -> float | None:
     """Theory's n*; or along another setting, where that n* equals the curve's own n."""
     if along == "n":
-        return predict(points[0])
+        return predict(tallies[0])
 
     @cache
     def needed(index: int) -> float:
         """Theory's n* as a multiple of n."""
-        values = points[index]
+        values = tallies[index]
         return (predict(values) or math.nan) / int(values["n"] or 1)
 
     # Bisection among the values tried, since a prediction can take a second.
-    low, high = 0, len(points) - 1
+    low, high = 0, len(tallies) - 1
     while low < high and (needed(low) - 1) * (needed(high) - 1) <= 0:
         if high - low == 1:
-            first, last = (number_in(points[i][along]) or 0 for i in (low, high))
+            first, last = (number_in(tallies[i][along]) or 0 for i in (low, high))
             share = (1 - needed(low)) / (needed(high) - needed(low) or math.inf)
             return first + share * (last - first)
         middle = (low + high) // 2

@@ -9,7 +9,7 @@ from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.analysis.curve.search import is_precise
 from gmmsim.analysis.rates import Counts
 from gmmsim.results.blames import explained, holding_back
-from gmmsim.results.points import Point
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.experiment import Blame
 from gmmsim.spec.settings import number_in
 from gmmsim.store.rule import Rule
@@ -30,12 +30,12 @@ class Searched:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Judges the points of one curve. `searched` is None for a grid.
+    """Judges the tallies of one curve. `searched` is None for a grid.
 
     A curve `along_method` asks where the optimiser gives out, so that is no fault of its answer.
     """
 
-    points: Sequence[Point]
+    tallies: Sequence[Tally]
     counts: Counts
     along: str
     axis: Axis
@@ -46,7 +46,7 @@ class Verdict:
     def reach(self) -> tuple[Boundary, tuple[str, ...]]:
         """The boundary, and its cautions."""
         if len(self.counts) == 0:
-            if any(point.crashed for point in self.points):
+            if any(tally.crashed for tally in self.tallies):
                 return Boundary("crashed", 0), (
                     "No trial gave a result. `gmmsim status` lists the causes; once they are "
                     "mended, run again with retry_errors=true.",
@@ -57,7 +57,7 @@ class Verdict:
             )
 
         found, cautions = fit_boundary(self.counts, self.rule.level, self.axis), []
-        if doubts := sum((point.doubts for point in self.points), Counter[str]()):
+        if doubts := sum((tally.doubts for tally in self.tallies), Counter[str]()):
             reason = doubts.most_common(1)[0][0]
             sceptical = self._refit(lambda p: (p.trials, p.successes - p.doubts.total()))
             if self._rests_on_doubts(found, sceptical, doubts.total()):
@@ -77,7 +77,7 @@ class Verdict:
         return found, (*cautions, *self._about_lesser_blames(found))
 
     def _about_lesser_blames(self, found: Boundary) -> Iterator[str]:
-        blames = sum((point.blames for point in self.points), Counter[Blame]())
+        blames = sum((tally.blames for tally in self.tallies), Counter[Blame]())
         if self.along_method or found.status != "found" or not blames:
             return
         fair = self._refit(lambda p: (p.trials - p.blames.total(), p.successes))
@@ -90,13 +90,13 @@ class Verdict:
             return None
         if found.status in ("below_range", "all_succeed"):
             return None
-        scored = [point for point in self.points if point.trials]
+        scored = [tally for tally in self.tallies if tally.trials]
         if self.along == "n":
             return holding_back(reversed(scored))
-        return holding_back(sorted(scored, key=lambda point: -point.successes / point.trials))
+        return holding_back(sorted(scored, key=lambda tally: -tally.successes / tally.trials))
 
-    def _refit(self, tally: Callable[[Point], tuple[int, int]]) -> Boundary:
-        counts = Counts.of({number_in(p.values[self.along]): tally(p) for p in self.points})
+    def _refit(self, recount: Callable[[Tally], tuple[int, int]]) -> Boundary:
+        counts = Counts.of({number_in(p.values[self.along]): recount(p) for p in self.tallies})
         return fit_boundary(counts, self.rule.level, self.axis)
 
     def _rests_on_doubts(self, found: Boundary, sceptical: Boundary, doubted: int) -> bool:
@@ -115,7 +115,7 @@ class Verdict:
         if not self.searched:
             lower, higher = f"add smaller values of {along}", f"add larger values of {along}"
 
-        seen = sum((point.failures for point in self.points), Counter[str]())
+        seen = sum((tally.failures for tally in self.tallies), Counter[str]())
         if isinstance(self.rule.threshold, str) and not self.counts.successes.any():
             yield f"No trial has {self.rule}. Its values are: {', '.join(sorted(seen))}."
         elif len(self.counts) == 1 and not self.searched:
@@ -161,7 +161,7 @@ class Verdict:
 
     def _about_missing_trials(self, found: Boundary) -> Iterator[str]:
         """Trials seldom go missing at random, so try them as all failures and as all successes."""
-        if not any(point.rows > point.trials for point in self.points):
+        if not any(tally.rows > tally.trials for tally in self.tallies):
             return
         extremes = (
             self._refit(lambda p: (p.rows, p.successes)),
@@ -169,12 +169,12 @@ class Verdict:
         )
         if not any(_differs(found, each) for each in extremes):
             return
-        if any(point.crashed for point in self.points):
+        if any(tally.crashed for tally in self.tallies):
             yield (
                 "Enough trials crashed that they could have moved the result. Mend the cause, and "
                 "run again with retry_errors=true."
             )
-        if any(point.unscored for point in self.points):
+        if any(tally.unscored for tally in self.tallies):
             yield (
                 f"{self.rule.metric} is null in enough trials that they could have moved the "
                 "result. If they are failures, have the experiment return NaN."

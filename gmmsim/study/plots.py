@@ -3,45 +3,21 @@
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any
 
 from gmmsim.errors import InputError, suggestion
+from gmmsim.spec.plot_kinds import PLOT_KINDS
 from gmmsim.spec.settings import build
 from gmmsim.store.layout import Layout
 
 log = logging.getLogger(__name__)
-
-# The keys that each kind takes, besides `kind` and `title`.
-KEYS = {
-    "phase": ("x", "log_x", "log_y"),
-    "boundary": ("x", "hue", "shape", "slope", "log_x", "log_y"),
-    "success": ("hue", "log_x"),
-    "outcomes": (),
-    "metric": ("x", "y", "hue", "theory", "shape", "slope", "log_x", "log_y", "pool_n"),
-    "trace": ("x", "y", "hue", "log_x", "log_y"),
-    "map": ("x", "y"),
-    "doubt": ("x", "y"),
-    "slices": ("x", "hue", "shape", "slope", "log_y"),
-    "ratio": ("x", "hue"),
-}
 
 
 @dataclass(frozen=True)
 class Plot:
     """docs/figures.md says what each key does for each kind."""
 
-    kind: Literal[
-        "phase",
-        "boundary",
-        "success",
-        "outcomes",
-        "metric",
-        "trace",
-        "map",
-        "doubt",
-        "slices",
-        "ratio",
-    ]
+    kind: str
     x: str | None = None
     y: str | None = None
     hue: str | None = None
@@ -54,10 +30,19 @@ class Plot:
     title: str | None = None
 
     @property
+    def keys(self) -> tuple[str, ...]:
+        """Those that its kind takes, besides `kind` and `title`."""
+        return PLOT_KINDS[self.kind].keys
+
+    @property
     def metrics(self) -> list[str]:
         """The columns that it reads."""
-        used = {"metric": [self.y, self.theory, self.shape], "trace": [self.x, self.y]}
-        return [name for name in used.get(self.kind, []) if name]
+        read = {
+            "rule": [],
+            "metrics": [self.y, self.theory, self.shape],
+            "traces": [self.x, self.y],
+        }
+        return [name for name in read[PLOT_KINDS[self.kind].of] if name]
 
 
 def parse_plots(declared: Any, layout: Layout, shapes: Collection[str] | None = None) -> list[Plot]:
@@ -71,18 +56,21 @@ def parse_plots(declared: Any, layout: Layout, shapes: Collection[str] | None = 
 
 def check_names(plot: Plot, layout: Layout, shapes: Collection[str] | None, prefix: str) -> None:
     """`prefix` is how the user spells the keys. With `shapes` None, any shape passes."""
+    if plot.kind not in PLOT_KINDS:
+        raise InputError(f"{prefix}kind cannot be {plot.kind}. {suggestion(plot.kind, PLOT_KINDS)}")
     allowed: dict[str, Collection[str] | None] = {"x": layout.settings, "hue": layout.settings}
     required: tuple[str, ...] = ()
-    if plot.kind == "metric":
-        allowed |= dict.fromkeys(("y", "theory", "shape"), (*layout.scores, "seconds"))
-        required = ("y",)
-    elif plot.kind == "trace":
-        series = [c.name for c in layout.columns if c.type in ("list<double>", "list<int64>")]
-        allowed |= dict.fromkeys(required := ("x", "y"), series)
-    elif plot.kind in ("map", "doubt"):
-        allowed["y"] = layout.settings
-    elif plot.kind in ("boundary", "slices"):
-        allowed["shape"] = shapes
+    match PLOT_KINDS[plot.kind].of:
+        case "metrics":
+            required = ("y",)
+            allowed |= dict.fromkeys(("y", "theory", "shape"), (*layout.scores, "seconds"))
+        case "traces":
+            required = ("x", "y")
+            series = [c.name for c in layout.columns if c.type in ("list<double>", "list<int64>")]
+            allowed |= dict.fromkeys(required, series)
+        case "rule":
+            allowed["y"] = layout.settings if "y" in plot.keys else None
+            allowed["shape"] = shapes if "shape" in plot.keys else None
     for key, choices in allowed.items():
         name = getattr(plot, key)
         if name is None and key in required:
@@ -94,14 +82,14 @@ def check_names(plot: Plot, layout: Layout, shapes: Collection[str] | None, pref
 
 def unused_keys(plot: Plot) -> list[str]:
     given = [key.name for key in fields(plot) if getattr(plot, key.name) != key.default]
-    return [key for key in given if key not in ("kind", "title", *KEYS[plot.kind])]
+    return [key for key in given if key not in ("kind", "title", *plot.keys)]
 
 
 def warn_of_unused_keys(plots: list[Plot]) -> None:
     """Not an error, since study files that have such keys must keep running."""
     for index, plot in enumerate(plots):
         for key in unused_keys(plot):
-            taken = ", ".join(("title", *KEYS[plot.kind]))
+            taken = ", ".join(("title", *plot.keys))
             log.warning(
                 "plots[%d].%s has no effect: a %s plot takes %s.", index, key, plot.kind, taken
             )

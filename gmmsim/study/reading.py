@@ -1,7 +1,6 @@
 """Opening a store together with the experiment that filled it, if that may be run."""
 
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from gmmsim.errors import InputError
 from gmmsim.experiments.code import is_built_in
 from gmmsim.experiments.loader import load_experiment, load_function
 from gmmsim.results.opinions import Untrusted
+from gmmsim.results.reading import AS_LAST_RUN, Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.experiment import Experiment
@@ -19,27 +19,19 @@ from gmmsim.store.layout import Layout
 from gmmsim.store.media.location import Out
 from gmmsim.store.selection import open_store
 from gmmsim.store.store import Store
-from gmmsim.store.where import Where
 from gmmsim.study.trust import Permission, permitted_code
 
 log = logging.getLogger(__name__)
 
 
 def read_results(
-    out: Out,
-    experiment: Experiment | None = None,
-    *,
-    where: Where | None = None,
-    trust: bool = False,
-    config_dir: str | os.PathLike[str] | None = None,
-    **reading: Any,
+    out: Out, reading: Reading = AS_LAST_RUN, experiment: Experiment | None = None
 ) -> Results:
-    """`reading` is the rule, the axis and the labels, as `gmmsim.boundary` takes them."""
-    given, store = Permission(trust, config_dir), open_store(out, where)
+    given, store = Permission(reading.trust, reading.config_dir), open_store(out, reading.where)
     # What `run` returns knows its experiment, even one that has no file.
     experiment = experiment or getattr(out, "experiment", None)
     if experiment is not None:
-        return Results(store, with_data_files(experiment, store, given), **reading)
+        return Results(store, reading, with_data_files(experiment, store, given))
     try:
         experiment = experiment_of(store, given)
     except InputError as error:
@@ -49,8 +41,8 @@ def read_results(
             raise
         if source and not isinstance(error, Untrusted):
             log.warning("only what the run computed is known of theory and doubts: %s", error)
-        return Results(store, why_not=error, **reading)
-    return Results(store, experiment, **reading)
+        return Results(store, reading, why_not=error)
+    return Results(store, reading, experiment)
 
 
 def experiment_of(store: Store, given: Permission) -> Experiment:

@@ -66,10 +66,10 @@ def test_a_large_store_gives_medians_of_each_cells_first_trials(no_figures, cli,
     for most, first in ((10_000, 300), (600, 150)):
         monkeypatch.setattr(metrics, "_MOST_VALUES", most)
         results = read_results("s")
-        for point in results.points:
-            own = table[table.n == point.values["n"]]
-            assert (point.trials, point.successes) == (600, (own.score <= 1).sum())
-            assert sorted(results.metrics.of("score", [point])) == sorted(
+        for tally in results.tallies:
+            own = table[table.n == tally.values["n"]]
+            assert (tally.trials, tally.successes) == (600, (own.score <= 1).sum())
+            assert sorted(results.metrics.of("score", [tally])) == sorted(
                 own.score[own.trial < first]
             )
     assert "first 150 trials" in gmmsim.scaling("s", "n", of="score").text

@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from no_figures import without_figures
 from support import TOY, rows
 
 import gmmsim
@@ -14,10 +15,7 @@ import gmmsim
 def store(tmp_path_factory):
     out = tmp_path_factory.mktemp("selection") / "s"
     axes = ("problem.star=50,100,200", "problem.tag=x,y")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            "gmmsim.reports.figures.kinds._with_standard_plots", lambda declared, _: declared
-        )
+    with without_figures():
         gmmsim.run(TOY[2], *axes, config_dir=TOY[1], backend="serial", out=out, quiet=True)
     return out
 

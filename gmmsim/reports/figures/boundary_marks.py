@@ -100,4 +100,4 @@ def status_of(curve: Curve) -> str:
     """A few words for a curve that needs them."""
     if curve.boundary.status in ("found", "two_edges"):
         return "has a caution" if curve.cautions else ""
-    return curve.boundary.status.replace("_", " ") if len(curve.points) > 1 else ""
+    return curve.boundary.status.replace("_", " ") if len(curve.tallies) > 1 else ""

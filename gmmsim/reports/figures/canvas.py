@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from gmmsim.reports.figures.frame import Drawing, Frame
 from gmmsim.reports.figures.scales import Scale
 from gmmsim.results.curves import independent_of, sort_key
-from gmmsim.results.points import Values
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import Label, joined, listed
 from gmmsim.spec.settings import Value, number_in
 
@@ -105,7 +105,7 @@ def choose_axis(results: Results, declared: str | None) -> str | None:
         return declared
 
     def rank(name: str) -> tuple[bool, int]:
-        distinct = len({point.values[name] for point in results.points})
+        distinct = len({tally.values[name] for tally in results.tallies})
         return results.layout.by_name[name].role == "problem", distinct
 
     return max(results.varying, key=rank, default=None)

@@ -11,6 +11,7 @@ from gmmsim import waiting
 from gmmsim.reports.figures import (
     metric_figures,
     outcome_figure,
+    standard,
     success_figures,
     surface_maps,
     surface_slices,
@@ -18,7 +19,7 @@ from gmmsim.reports.figures import (
 from gmmsim.reports.figures.frame import Drawing
 from gmmsim.reports.figures.style import house_style, rendered
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
+from gmmsim.results.surfaces import searched_as_surface
 from gmmsim.store.own import Derived
 from gmmsim.study.plots import Plot
 
@@ -56,7 +57,7 @@ class Drawn(NamedTuple):
 
 def draw(results: Results, plot: Drawing) -> Figure | None:
     """None if the results have nothing of that kind to show."""
-    if not (plot.metrics or any(point.trials for point in results.points)):
+    if not (plot.metrics or any(tally.trials for tally in results.tallies)):
         return None
     if plot.kind in _OF_SURFACES and any(map(searched_as_surface, results.parts)):
         return _OF_SURFACES[plot.kind](results, plot)
@@ -66,7 +67,7 @@ def draw(results: Results, plot: Drawing) -> Figure | None:
 def why_empty(results: Results, plot: Plot) -> str:
     if plot.metrics:
         return f"no trial has {'a trace in' if plot.kind == 'trace' else 'a value of'} {plot.y}"
-    if not any(point.trials for point in results.points):
+    if not any(tally.trials for tally in results.tallies):
         return f"no trial has a value of {results.rule.metric}"
     if plot.kind == "outcomes":
         return "no trial failed, or the experiment records no outcome"
@@ -80,27 +81,8 @@ def why_empty(results: Results, plot: Plot) -> str:
     return f"it needs a surface with an n* and {needs.get(plot.kind, 'a numeric axis')} besides n"
 
 
-def _with_standard_plots(declared: list[Plot], results: Results) -> list[Plot]:
-    if not any(point.trials for point in results.points):
-        return [plot for plot in declared if plot.metrics]
-    x = next((plot.x for plot in declared if plot.x in results.varying), None)
-    of_surfaces = [Plot("map"), Plot("slices"), Plot("doubt"), Plot("ratio")]
-    if searched_as_surface(results):
-        sliced = any(plot.kind == "boundary" for plot in declared)
-        standard = [plot for plot in of_surfaces if not (sliced and plot.kind == "slices")]
-        standard.append(Plot("phase", x))
-    elif results.has_boundaries():
-        standard = [Plot("phase", x), Plot("boundary", x), Plot("success"), Plot("outcomes")]
-        standard += of_surfaces if shown_surfaces(results) else []
-    else:
-        standard = [Plot("phase", x)] * (not declared) + [Plot("outcomes")]
-    return declared + [
-        plot for plot in standard if plot.kind not in {each.kind for each in declared}
-    ]
-
-
 def write_figures(results: Results, declared: list[Plot], derived: Derived) -> Iterator[Drawn]:
-    plots = _with_standard_plots(declared, results)
+    plots = [*declared, *standard.standard_plots(results, declared)]
     names = set()
     for index, plot in enumerate(waiting.counted(plots, "drawing figures")):
         heading = _KINDS[plot.kind][0]

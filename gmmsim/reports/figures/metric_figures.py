@@ -22,8 +22,8 @@ from gmmsim.reports.figures.guides import (
 from gmmsim.reports.figures.scales import Scale, formatter, log_axis, tick_label
 from gmmsim.reports.wording import Wording
 from gmmsim.results.curves import sort_key
-from gmmsim.results.points import Point, Values
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Tally, Values
 from gmmsim.spec.labels import joined
 
 _MAX_TRACES = 200
@@ -31,37 +31,37 @@ _MAX_TRACES = 200
 
 @dataclass(frozen=True)
 class _Pool:
-    """The points whose trials make one median."""
+    """The tallies whose trials make one median."""
 
     values: Values
-    points: list[Point]
+    tallies: list[Tally]
 
 
 def metric(results: Results, plot: Drawing) -> Figure | None:
     assert plot.y is not None
     pools = defaultdict(list)
-    for point in results.points:
-        pools[tuple(({**point.values, "n": 0} if plot.pool_n else point.values).items())].append(
-            point
+    for tally in results.tallies:
+        pools[tuple(({**tally.values, "n": 0} if plot.pool_n else tally.values).items())].append(
+            tally
         )
-    points = [
+    tallies = [
         _Pool(dict(values), members)
         for values, members in pools.items()
         if len(results.metrics.of(plot.y, members))
     ]
-    if not points:
+    if not tallies:
         return None
 
     along = results.along
-    axis_varies = len({point.values[along] for point in points}) > 1
+    axis_varies = len({tally.values[along] for tally in tallies}) > 1
     x = along if axis_varies and plot.x in (None, along) else choose_axis(results, plot.x) or along
-    canvas = Canvas(points, results, plot, varying=[*results.varying, along], x=x)
-    scale, name = Scale([point.values[x] for point in points], plot.log_x), results.names.label
-    log = plot.log_y is not False and bool(np.any(_medians(results, plot.y, points)[0] > 0))
+    canvas = Canvas(tallies, results, plot, varying=[*results.varying, along], x=x)
+    scale, name = Scale([tally.values[x] for tally in tallies], plot.log_x), results.names.label
+    log = plot.log_y is not False and bool(np.any(_medians(results, plot.y, tallies)[0] > 0))
     shapes = []
     for axes, series in canvas:
-        items = sorted(series.items, key=lambda point: sort_key(point.values[x]))
-        places = series.places(scale, [point.values[x] for point in items])
+        items = sorted(series.items, key=lambda tally: sort_key(tally.values[x]))
+        places = series.places(scale, [tally.values[x] for tally in items])
         middle, low, high = _medians(results, plot.y, items)
         label, line = series.label or "measured", "-" if scale.numeric else ""
         usable = (low > 0) & np.isfinite(high)
@@ -106,14 +106,14 @@ def metric(results: Results, plot: Drawing) -> Figure | None:
 def trace(results: Results, plot: Drawing) -> Figure | None:
     assert plot.x is not None and plot.y is not None
     stored = results.metrics.rows([plot.x, plot.y], _MAX_TRACES)
-    traces = {point: _traces(stored.get(point, []), plot.x, plot.y) for point in results.points}
-    points = [point for point in results.points if traces[point]]
-    if not points:
+    traces = {tally: _traces(stored.get(tally, []), plot.x, plot.y) for tally in results.tallies}
+    tallies = [tally for tally in results.tallies if traces[tally]]
+    if not tallies:
         return None
-    canvas = Canvas(points, results, plot, varying=[*results.varying, results.along], x=None)
+    canvas = Canvas(tallies, results, plot, varying=[*results.varying, results.along], x=None)
     for axes, series in canvas:
-        for point in series.items:
-            found = traces[point]
+        for tally in series.items:
+            found = traces[tally]
             steps = np.unique(np.concatenate([x for x, _ in found]))
             steps = steps[steps > 0] if plot.log_x else steps
             # A run that has ended stays where it stopped.
@@ -151,9 +151,9 @@ def trace(results: Results, plot: Drawing) -> Figure | None:
     return canvas.finish(caption, results.names.label(plot.x), results.names.label(plot.y))
 
 
-def _medians(results: Results, name: str, points: list[_Pool]) -> np.ndarray:
+def _medians(results: Results, name: str, tallies: list[_Pool]) -> np.ndarray:
     """Medians, lows and highs, as rows; NaN where there is nothing finite to draw."""
-    measured = [results.metrics.of(name, point.points) for point in points]
+    measured = [results.metrics.of(name, tally.tallies) for tally in tallies]
     rows = np.array([astuple(median(each)) if len(each) else (np.nan,) * 3 for each in measured]).T
     return np.where(np.isfinite(rows), rows, np.nan)
 

@@ -33,7 +33,7 @@ def outcome_look(outcome: str) -> tuple[str, str]:
 
 def outcomes(results: Results, plot: Drawing) -> Figure | None:
     curves = [curve for curve in results.curves if len(curve.counts)][:_MAX_BARS]
-    tallies = [sum((p.failures for p in curve.points), Counter[str]()) for curve in curves]
+    tallies = [sum((p.failures for p in curve.tallies), Counter[str]()) for curve in curves]
     causes = sorted(sum(tallies, Counter()))
     if not causes:
         return None

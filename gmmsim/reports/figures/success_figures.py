@@ -43,7 +43,7 @@ def phase(results: Results, plot: Drawing) -> Figure:
     edges, log = scale.edges(), _axis_is_log(results, plot.log_y)
     rows = {c: Scale(c.counts.at.tolist(), log).edges() for c in results.curves if len(c.counts)}
     # A search's cells hold from a few trials to hundreds, so their raw rates would be ragged.
-    most = max(point.trials for point in results.points) if results.was_searched() else None
+    most = max(tally.trials for tally in results.tallies) if results.was_searched() else None
 
     for axes, series in canvas:
         values = [curve.values[x] if x else "" for curve in series.items]
@@ -53,7 +53,7 @@ def phase(results: Results, plot: Drawing) -> Figure:
                 if most is None:
                     _shade(axes, column, rows[curve], curve.counts.rates)
                 else:
-                    mark_trials(axes, scale.at(value), curve.points, results.along, most)
+                    mark_trials(axes, scale.at(value), curve.tallies, results.along, most)
                     if (fitted := curve.boundary.fitted) is not None:
                         _shade(axes, column, Scale(fitted[0].tolist(), log).edges(), fitted[1])
                 if curve.boundary.status == "unreliable":

@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from gmmsim.reports.figures.scales import formatter, percentage
-from gmmsim.results.points import Point
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.settings import number_in
 
 SUCCESS_SHADING: dict[str, Any] = {"cmap": "cividis", "norm": Normalize(0, 1)}
@@ -17,14 +17,14 @@ _LARGEST_AREA = 45
 _OUTLINE: dict[str, Any] = {"edgecolors": "0.55", "linewidths": 0.4, "clip_on": False}
 
 
-def mark_trials(axes: Axes, place: float, points: Sequence[Point], along: str, most: int) -> None:
-    """One curve's points, in a figure whose fullest cell has `most` trials."""
-    scored = [point for point in points if point.trials]
+def mark_trials(axes: Axes, place: float, tallies: Sequence[Tally], along: str, most: int) -> None:
+    """One curve's tallies, in a figure whose fullest cell has `most` trials."""
+    scored = [tally for tally in tallies if tally.trials]
     axes.scatter(
         [place] * len(scored),
-        [number_in(point.values[along]) or 0 for point in scored],
-        [max(_LARGEST_AREA * point.trials / most, 2) for point in scored],
-        [point.successes / point.trials for point in scored],
+        [number_in(tally.values[along]) or 0 for tally in scored],
+        [max(_LARGEST_AREA * tally.trials / most, 2) for tally in scored],
+        [tally.successes / tally.trials for tally in scored],
         zorder=1.9,
         **SUCCESS_SHADING,
         **_OUTLINE,

@@ -80,12 +80,12 @@ def phase(results: Results, plot: Drawing) -> Figure | None:
     if not chosen:
         return None
     panels = Panels(results, plot, [[cut] for cut in chosen], share_y=True)
-    points = [p for cut in chosen for i in cut.nodes() for p in cut.surface.points[i] if p.trials]
+    tallies = [p for cut in chosen for i in cut.nodes() for p in cut.surface.tallies[i] if p.trials]
     tried = np.array(
-        [point.values["n"] for point in points] or [results.points[0].values["n"]], float
+        [tally.values["n"] for tally in tallies] or [results.tallies[0].values["n"]], float
     )
     n = np.geomspace(tried.min() / 1.3, tried.max() * 1.3, 2 * _STEPS)
-    most = max((point.trials for point in points), default=1)
+    most = max((tally.trials for tally in tallies), default=1)
     for axes, (cut,) in panels:
         x, fitted = _fine(cut), cut.surface.fitted
         assert fitted.fit is not None
@@ -95,7 +95,7 @@ def phase(results: Results, plot: Drawing) -> Figure | None:
         axes.set_facecolor("0.9")
         axes.pcolormesh(x, n, rates, **SUCCESS_SHADING, rasterized=True)
         for place, node in zip(cut.along(cut.drawn[0]), cut.nodes(), strict=True):
-            mark_trials(axes, place, cut.surface.points[node], "n", most)
+            mark_trials(axes, place, cut.surface.tallies[node], "n", most)
         axes.plot(x, found.n_star, color=PALETTE[1], linewidth=1, label="n* and 95% band")
         axes.fill_between(x, found.low, found.high, color="white", alpha=0.7, linewidth=0)
         axes.set(xlim=x[[0, -1]], ylim=n[[0, -1]])

@@ -8,7 +8,7 @@ from gmmsim.reports.wording import Wording, numbered
 from gmmsim.results.comparisons import Comparison, Comparisons
 from gmmsim.results.contenders import Metric
 from gmmsim.results.curves import Curve
-from gmmsim.results.points import Values
+from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import joined, shown
 from gmmsim.spec.settings import number_in
 
@@ -72,7 +72,7 @@ def rate_table(words: Wording, rows: Sequence[Row]) -> TextTable:
         words.caption("Trials with ", words.rule),
         [
             *_settings(
-                words, [*results.varying, results.along], [p.values for p in results.points]
+                words, [*results.varying, results.along], [p.values for p in results.tallies]
             ),
             ("successes", [f"{row['successes']:,}/{row['trials']:,}" for row in rows]),
             (

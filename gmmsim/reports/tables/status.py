@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.results.curves import sort_key
-from gmmsim.results.points import Fold
 from gmmsim.results.snapshot import Results
+from gmmsim.results.tallies import Fold
 from gmmsim.spec.labels import Named, shown
 from gmmsim.store.rule import Rule
 from gmmsim.store.selection import Selection
@@ -21,8 +21,8 @@ _MAX_RUNS = 20
 def status_of(store: Store) -> dict[str, Any]:
     """Needs no success rule, so that it works on a store killed before it recorded one."""
     last = (store.runs() or [{}])[-1]
-    points = Fold(store, Rule("status", "ok", relation="="), None).points
-    trials, crashed = sum(p.rows for p in points), sum(p.crashed for p in points)
+    tallies = Fold(store, Rule("status", "ok", relation="="), None).tallies
+    trials, crashed = sum(p.rows for p in tallies), sum(p.crashed for p in tallies)
     along = (last.get("search") or {}).get("along", "n")
     settings = [name for name in store.layout.settings if name != along]
     return {
@@ -32,9 +32,9 @@ def status_of(store: Store) -> dict[str, Any]:
         "ok": trials - crashed,
         "crashed": crashed,
         "wanted": last.get("wanted"),
-        "cells": len(points),
+        "cells": len(tallies),
         "along": along,
-        "varying": [name for name in settings if len({p.values[name] for p in points}) > 1],
+        "varying": [name for name in settings if len({p.values[name] for p in tallies}) > 1],
         "running": store.is_being_written(),
     }
 
@@ -57,8 +57,8 @@ def describe_status(store: Store, status: dict[str, Any]) -> str:
 
 def settings_table(results: Results) -> TextTable:
     rows = []
-    for name in results.layout.settings if results.points else []:
-        values = sorted({point.values[name] for point in results.points}, key=sort_key)
+    for name in results.layout.settings if results.tallies else []:
+        values = sorted({tally.values[name] for tally in results.tallies}, key=sort_key)
         if len(values) > 16:
             text = f"{len(values):,} values from {shown(values[0])} to {shown(values[-1])}"
         else:

@@ -26,7 +26,7 @@ _FACTOR_KEYS = ("axis", "form", "exponent", "low", "high", "formula", "cautions"
 _FORMS = {True: Label("$x^c$"), False: Label("$e^{cx}$")}
 
 
-def points_at(results: Results, surface: Surface, places: Array | None = None) -> list[Record]:
+def n_stars_at(results: Results, surface: Surface, places: Array | None = None) -> list[Record]:
     """n* at places of shape (places, axes), or else at the nodes."""
     places = surface.nodes if places is None else places
     found, cautions = surface.fitted.at(places), cautions_about(surface)
@@ -52,7 +52,7 @@ def points_at(results: Results, surface: Surface, places: Array | None = None) -
             )
             | {name: None if math.isnan(value) else value for name, value in numbers.items()}
             | {
-                "trials": 0 if node is None else sum(p.trials for p in surface.points[node]),
+                "trials": 0 if node is None else sum(p.trials for p in surface.tallies[node]),
                 "status": status,
                 "cautions": cautions,
             }
@@ -60,12 +60,12 @@ def points_at(results: Results, surface: Surface, places: Array | None = None) -
     return records
 
 
-def all_points(results: Results) -> list[Record]:
-    return [point for surface in surfaces_of(results) for point in points_at(results, surface)]
+def all_n_stars(results: Results) -> list[Record]:
+    return [row for surface in surfaces_of(results) for row in n_stars_at(results, surface)]
 
 
 def description(results: Results, surface: Surface) -> Record:
-    """All but the points."""
+    """All but the rows."""
     cautions, fitted = cautions_about(surface), surface.fitted
     law, check = fitted.law, fitted.check
     return {
@@ -96,7 +96,7 @@ def description(results: Results, surface: Surface) -> Record:
     }
 
 
-def points_table(words: Wording, points: Sequence[Record], remark: str = "") -> TextTable:
+def n_star_table(words: Wording, rows: Sequence[Record], remark: str = "") -> TextTable:
     results = words.results
     notes = [
         _about(surface) + caution
@@ -105,20 +105,20 @@ def points_table(words: Wording, points: Sequence[Record], remark: str = "") -> 
     ]
     settings: list[Column] = []
     for name, key in zip(results.varying, map(results.key, results.varying), strict=True):
-        if any(key in point for point in points):
-            values = [results.names.named(point.get(key, "–")) for point in points]
+        if any(key in row for row in rows):
+            values = [results.names.named(row.get(key, "–")) for row in rows]
             settings.append((words.name(name), words.values(values)))
-    statuses = [point["status"] for point in points]
+    statuses = [row["status"] for row in rows]
     return table_of(
         words.caption(words.boundary, f", from a fitted surface{remark}"),
         [
             *settings,
-            ("n*", [words.number(point["n_star"]) for point in points]),
+            ("n*", [words.number(row["n_star"]) for row in rows]),
             (
                 "95% interval",
-                [words.interval(p["low"], p["high"]) if p["n_star"] else "–" for p in points],
+                [words.interval(p["low"], p["high"]) if p["n_star"] else "–" for p in rows],
             ),
-            ("trials there", not words.paper and [f"{point['trials']:,}" for point in points]),
+            ("trials there", not words.paper and [f"{row['trials']:,}" for row in rows]),
             ("status", not (words.paper and {*statuses} == {"found"}) and statuses),
         ],
         notes=notes,
@@ -185,21 +185,21 @@ def _misfit(law: Law | None) -> str:
 
 def summary_table(results: Results) -> TextTable:
     """Every node, or if they are many, those at the ends and middle of every axis."""
-    points = all_points(results)
-    if len(points) <= _MOST_SUMMARY_ROWS:
-        return points_table(Wording(results), points)
+    rows = all_n_stars(results)
+    if len(rows) <= _MOST_SUMMARY_ROWS:
+        return n_star_table(Wording(results), rows)
     kept = np.concatenate([landmarks(each.nodes, 3) for each in surfaces_of(results)])
     if kept.sum() > _MOST_SUMMARY_ROWS:
         kept = np.concatenate([landmarks(each.nodes, 2) for each in surfaces_of(results)])
-    chosen = [point for point, keep in zip(points, kept, strict=True) if keep] or points
-    return points_table(
-        Wording(results), chosen, f" ({len(chosen):,} of {len(points):,} combinations)"
+    chosen = [row for row, keep in zip(rows, kept, strict=True) if keep] or rows
+    return n_star_table(
+        Wording(results), chosen, f" ({len(chosen):,} of {len(rows):,} combinations)"
     )
 
 
 def for_page(results: Results, summary: TextTable, *, leads: bool) -> Record:
     """A surface that `leads` takes the place of the table of curves."""
-    every = points_table(Wording(results), all_points(results))
+    every = n_star_table(Wording(results), all_n_stars(results))
     return {
         "leads": leads,
         "statements": statements(results),

@@ -11,8 +11,6 @@ from matplotlib.figure import Figure
 from support import run_rivals
 
 import gmmsim
-from gmmsim.cli.flags import PLOT_KINDS
-from gmmsim.study.plots import KEYS
 
 GRID = ("problem.scale=50,100,200", "problem.n=log:12:1600:6", "trials=24")
 
@@ -149,7 +147,3 @@ def test_mixtures_go_by_their_files_names(cli, no_figures):
 def test_a_figure_that_cannot_be_drawn_says_why(cli, stores, flags, said):
     assert said in cli("plot", stores[0], "-o", "f.png", *flags, status=2).err
     assert not list(Path().glob("f.*"))
-
-
-def test_the_flag_offers_every_kind():
-    assert set(PLOT_KINDS) == set(KEYS)

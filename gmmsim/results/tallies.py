@@ -24,7 +24,7 @@ _MOST_KINDS = 50
 
 
 @dataclass(eq=False, slots=True)
-class Point:
+class Tally:
     """The trials with one combination of settings, whatever their seed.
 
     `trials` counts those that were scored, so neither the `crashed` nor the `unscored`.
@@ -33,7 +33,7 @@ class Point:
     """
 
     values: Values
-    cells: dict[str, tuple[int, CellStates]] = field(default_factory=dict)
+    by_id: dict[str, tuple[int, CellStates]] = field(default_factory=dict)
     trials: int = 0
     successes: int = 0
     crashed: int = 0
@@ -48,21 +48,21 @@ class Point:
 
     def by_trial(self) -> Iterator[tuple[int, Numbers, Mask]]:
         """For each seed: the numbers of its scored trials, and which of them succeeded."""
-        for seed, cell in self.cells.values():
+        for seed, cell in self.by_id.values():
             places = np.flatnonzero(cell.states >= ledger.FAILED)
             yield seed, places + cell.first, cell.states[places] == ledger.SUCCEEDED
 
 
 class Fold:
-    """`points` are in no order, and `seconds` is the trials' running time in all."""
+    """`tallies` are in no order, and `seconds` is the trials' running time in all."""
 
     def __init__(self, store: Store, rule: Rule, opinions: Opinions | None) -> None:
         layout = store.layout
         self.seconds = 0.0
         self._rule, self._settings, self._ledger = rule, layout.settings, Ledger(rule)
         self._opinions = opinions if opinions is not None and opinions.examines else None
-        self._by_values: dict[tuple[Value, ...], Point] = {}
-        self._by_cell: dict[str, Point] = {}
+        self._by_values: dict[tuple[Value, ...], Tally] = {}
+        self._by_cell: dict[str, Tally] = {}
         self._metrics = self._opinions.columns if self._opinions else []
         texts = [c.name for c in layout.columns if c.role == "metric" and c.type == "string"]
         self._outcome = next((name for name in (rule.metric, "outcome") if name in texts), None)
@@ -74,11 +74,11 @@ class Fold:
                 self._add(table)
                 read += len(table)
 
-        self.points = list(self._by_values.values())
-        for point in self.points:
-            counts = sum(np.bincount(c.states, minlength=5) for _, c in point.cells.values())
-            _, point.crashed, point.unscored, failed, point.successes = np.ravel(counts).tolist()
-            point.trials = failed + point.successes
+        self.tallies = list(self._by_values.values())
+        for tally in self.tallies:
+            counts = sum(np.bincount(c.states, minlength=5) for _, c in tally.by_id.values())
+            _, tally.crashed, tally.unscored, failed, tally.successes = np.ravel(counts).tolist()
+            tally.trials = failed + tally.successes
 
     def _add(self, table: pa.Table) -> None:
         news = self._ledger.add(table)
@@ -88,22 +88,22 @@ class Fold:
         firsts = table.select([*self._settings, "seed"]).take(np.array([*unseen.values()], int))
         for cell_id, values in zip(unseen, firsts.to_pylist(), strict=True):
             seed = values.pop("seed")
-            point = self._by_values.setdefault(tuple(values.values()), Point(values))
-            point.cells[cell_id] = seed, self._ledger.cells[cell_id]
-            self._by_cell[cell_id] = point
+            tally = self._by_values.setdefault(tuple(values.values()), Tally(values))
+            tally.by_id[cell_id] = seed, self._ledger.cells[cell_id]
+            self._by_cell[cell_id] = tally
 
         if self._outcome:
             self._count_failures(table[self._outcome], groups, news == ledger.FAILED)
         if self._opinions:
             metrics = table.select(["trial", *self._metrics])
             for cell_id, rows in groups.items():
-                point, states = self._by_cell[cell_id], news[rows]
+                tally, states = self._by_cell[cell_id], news[rows]
                 successes = metrics.take(rows[states == ledger.SUCCEEDED])
                 failures = metrics.take(rows[states == ledger.FAILED])
-                doubts = self._opinions.doubts(cell_id, point.values, successes)
+                doubts = self._opinions.doubts(cell_id, tally.values, successes)
                 for reason, count in doubts.items():
-                    _count(point.doubts, reason, count)
-                point.blames.update(self._opinions.blames(cell_id, point.values, failures))
+                    _count(tally.doubts, reason, count)
+                tally.blames.update(self._opinions.blames(cell_id, tally.values, failures))
 
     def _count_failures(
         self, outcomes: pa.ChunkedArray, groups: Mapping[str, Numbers], failed: Mask

@@ -13,7 +13,7 @@ from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value, number_in
 
 
-def places_at(results: Results, at: str | Mapping[str, Value]) -> Iterator[tuple[Surface, Array]]:
+def nodes_at(results: Results, at: str | Mapping[str, Value]) -> Iterator[tuple[Surface, Array]]:
     """`at` is like `mu1=2,d=10`. A setting that it leaves out takes every value tried."""
     wanted = _settings(results, at)
     surfaces = surfaces_of(results)
