@@ -52,10 +52,11 @@ def bucket() -> Lines:
         _measure(*MILLION, "backend=local", f"out={out}")
         store = Store(out)
         rows, (record,) = sum(map(len, store.scan(["trial"]))), store.runs()
+    assert record.seconds  # it has ended
         _, resume = _measure(*MILLION, "backend=local", f"out={out}")
     yield (
         f"{rows:,} near-empty trials into {'SeaweedFS' if weed else 'Moto'} on loopback",
-        f"**{rows / record['seconds']:,.0f} rows/s**, with the workers' start and the last merge; "
+        f"**{rows / record.seconds:,.0f} rows/s**, with the workers' start and the last merge; "
         f"resume with report {resume:.1f} s",
     )
 

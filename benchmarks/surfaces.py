@@ -38,7 +38,7 @@ def atlas() -> Lines:
 
     with mock.patch.object(SurfaceSearch, "next_round", timed):
         run_study(study, quiet=True)
-    total = sum(run["seconds"] for run in Store(study.out).runs() if run.get("new_trials"))
+    total = sum(run.seconds or 0 for run in Store(study.out).runs() if run.new_trials)
     choosing, sizes = np.transpose(rounds)
     yield (
         f"{sizes.sum():,.0f} trials in {len(sizes) - 1} rounds of median {np.median(sizes):.0f}",

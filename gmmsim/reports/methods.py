@@ -44,9 +44,9 @@ def _design(words: Wording) -> Iterator[str]:
     yield from results.assumptions
     if results.oracles:
         yield f"Oracles were used, which no real learner has: {_joined(results.oracles)}."
-    if searches := [run["search"] for run in results.runs if run.get("search")]:
-        aims = _joined(sorted({f"±{100 * search['precision']:g}%" for search in searches}))
-        yield f"An adaptive search chose the values of {searches[-1]['along']}, aiming for {aims}."
+    if searches := [run.search for run in results.runs if run.search]:
+        aims = _joined(sorted({f"±{100 * search.precision:g}%" for search in searches}))
+        yield f"An adaptive search chose the values of {searches[-1].along}, aiming for {aims}."
     if results.selection:
         yield f"These are the trials with {results.selection}."
 
@@ -106,7 +106,7 @@ def _scoring(words: Wording, compared: bool) -> Iterator[str]:
 def _provenance(results: Results) -> str:
     def used(name: str) -> str:
         return _joined(
-            dict.fromkeys(run["versions"][name] for run in results.runs if name in run["versions"])
+            dict.fromkeys(run.versions[name] for run in results.runs if name in run.versions)
         )
 
     seeds = sorted({seed for tally in results.tallies for seed, _ in tally.by_id.values()})

@@ -1,7 +1,6 @@
 """What figures and tables call a store's settings, metrics and values."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from gmmsim.errors import InputError, suggestion
 from gmmsim.results.tallies import Values
@@ -9,14 +8,13 @@ from gmmsim.spec.labels import Label, Named, joined, pieces, shown
 from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
 from gmmsim.store.names import namer
+from gmmsim.store.runs import Run
 
 
 class Names:
     """`labels` are the user's own: for a column, a value that is text, or `SETTING:VALUE`."""
 
-    def __init__(
-        self, layout: Layout, runs: Iterable[Mapping[str, Any]], labels: Mapping[str, str]
-    ) -> None:
+    def __init__(self, layout: Layout, runs: Iterable[Run], labels: Mapping[str, str]) -> None:
         self._layout, self._by_file = layout, namer(runs)
         self._labels = {str(key): Label(text) for key, text in labels.items()}
         self._known = {*layout.by_name, *(f"{c.role}.{c.name}" for c in layout.columns)}

@@ -49,7 +49,7 @@ class Opinions:
         self._notes = Notes(json.dumps([rule.metric, rule.relation, rule.threshold, rule.fails_on]))
         if experiment is None:
             self._notes.predicts, self.shapes = self._stored.predicts, self._stored.shapes
-            self.examines = any(run.get("doubts") for run in store.runs())
+            self.examines = any(run.doubts for run in store.runs())
         else:
             self._notes.predicts, self.shapes = bool(experiment.predict), list(experiment.shapes)
             self.examines = bool(experiment.doubt or experiment.blame)

@@ -23,6 +23,7 @@ from gmmsim.spec.labels import Label
 from gmmsim.spec.settings import Value, number_in
 from gmmsim.store.layout import Layout
 from gmmsim.store.rule import Rule, checked_rule
+from gmmsim.store.runs import Run, SearchAim, last_of
 from gmmsim.store.selection import Selection
 from gmmsim.store.store import Store
 
@@ -56,14 +57,14 @@ class Results:
     ) -> None:
         self.store, self.reading = store, reading
         self.layout, self.runs = store.layout, store.runs()
-        self._last_run = self.runs[-1] if self.runs else {}
-        self.config: dict[str, Any] = self._last_run.get("config", {})
-        self.rule = _rule_of_run(self.layout, self.config, reading)
+        self._last_run = last_of(self.runs)
+        self.config: dict[str, Any] = self._last_run.config
+        self.rule = _rule_of_run(self.layout, self._last_run, reading)
         fails_on = experiment.fails_on if experiment else self._recorded_fails_on
         self.rule = replace(self.rule, fails_on=fails_on(self.rule.metric))
 
-        last_search = self._last_run.get("search") or {}
-        self.along: str = (reading.along or last_search.get("along") or "n").rpartition(".")[2]
+        searched_along = self._last_run.search.along if self._last_run.search else "n"
+        self.along: str = (reading.along or searched_along).rpartition(".")[2]
         if self.along not in self.layout.settings:
             hint = suggestion(self.along, self.layout.settings)
             raise InputError(f"--along {self.along} is not a setting of this store. {hint}")
@@ -134,7 +135,7 @@ class Results:
             yield from self.opinions.phrases(hook, tallies[-1].values)
 
     def _recorded_fails_on(self, metric: str) -> tuple[str, ...]:
-        return tuple(self._last_run.get("fails_on", {}).get(metric, ()))
+        return self._last_run.fails_on.get(metric, ())
 
     @cached_property
     def unused(self) -> set[str]:
@@ -182,7 +183,7 @@ class Results:
 
     def was_searched(self) -> bool:
         """Whether any run was a search, and not a grid."""
-        return any(run.get("wanted", 0) is None for run in self.runs)
+        return any(run.is_search for run in self.runs)
 
     def has_boundaries(self) -> bool:
         return any(len(tallies) > 1 for _, tallies in self._groups)
@@ -248,10 +249,10 @@ class Results:
             return {}
 
     @cached_property
-    def _searches(self) -> list[dict[str, Any]]:
+    def _searches(self) -> list[SearchAim]:
         """The records of the searches along this axis, oldest first."""
-        searches = (run.get("search") or {} for run in self.runs)
-        return [search for search in searches if search.get("along") == self.along]
+        searches = (run.search for run in self.runs if run.search)
+        return [search for search in searches if search.along == self.along]
 
     @cached_property
     def _groups(self) -> list[tuple[Values, list[Tally]]]:
@@ -261,17 +262,17 @@ class Results:
                     f"a boundary needs an axis of numbers, but {self.along} is {value} in some "
                     "trials. Choose another --along."
                 )
-        following = {name for search in self._searches for name in search["following"]}
+        following = {name for search in self._searches for name in search.following}
         return grouped(self.tallies, self.along, following)
 
     @cached_property
     def _aims(self) -> dict[str, Searched]:
         """By curve id, what the latest search under this very rule aimed for."""
         return {
-            name: Searched(search["precision"], self._axis(*ends))
+            name: Searched(search.precision, self._axis(*ends))
             for search in self._searches
-            if (search["rule"], search["level"]) == (str(self.rule), self.rule.level)
-            for name, ends in search["curves"].items()
+            if (search.rule, search.level) == (str(self.rule), self.rule.level)
+            for name, ends in search.curves.items()
         }
 
     def _axis(self, lowest: float, highest: float) -> Axis:
@@ -289,9 +290,9 @@ class Results:
         return Curve(values, tallies, counts, boundary, cautions + self.cautions_at(tallies))
 
 
-def _rule_of_run(layout: Layout, config: dict[str, Any], reading: Reading) -> Rule:
+def _rule_of_run(layout: Layout, run: Run, reading: Reading) -> Rule:
     """A run's rule, with the parts that the reading gives in place of its own."""
-    success = dict(config.get("success", {}))
+    success = run.success
     own_metric = success.pop("metric", None)
     if own_metric is None and reading.metric is None:
         raise InputError("the store records no success rule; give a metric and a threshold.")
@@ -302,7 +303,7 @@ def _rule_of_run(layout: Layout, config: dict[str, Any], reading: Reading) -> Ru
     for key in ("threshold", "direction", "equals"):
         if getattr(reading, key) is not None:
             success[key] = getattr(reading, key)
-    level = config.get("search", {}).get("level", 0.5) if reading.level is None else reading.level
+    level = run.level if reading.level is None else reading.level
     return checked_rule(layout, reading.metric or own_metric, level=level, prefix="--", **success)
 
 

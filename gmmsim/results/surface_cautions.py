@@ -115,12 +115,12 @@ def _about_trials(surface: Surface, results: Results) -> Iterator[str]:
                 f"{results.rule.metric} is null in enough trials that they could have moved n* at "
                 f"{where}. If they are failures, have the experiment return NaN."
             )
-    aim = results.runs[-1]["search"] if searched_as_surface(results) else None
-    if aim and (aim["rule"], aim["level"]) == (str(results.rule), results.rule.level):
-        short = surface.fitted.at_nodes.precision > _PRECISION_SLACK * aim["precision"]
+    aim = results.runs[-1].search if searched_as_surface(results) else None
+    if aim and (aim.rule, aim.level) == (str(results.rule), results.rule.level):
+        short = surface.fitted.at_nodes.precision > _PRECISION_SLACK * aim.precision
         if short.any():
             yield (
-                f"The search stopped short of ±{100 * aim['precision']:g}% at "
+                f"The search stopped short of ±{100 * aim.precision:g}% at "
                 f"{_some(surface, short)}. If it was cut off, the same command carries on; if not, "
                 "raise search.max_trials."
             )

@@ -139,7 +139,7 @@ def surfaces_of(results: Results) -> list[Surface]:
 def searched_as_surface(results: Results) -> bool:
     """Whether the last run spread its trials too thinly for each curve to stand alone."""
     strategy = results.config.get("search", {}).get("strategy")
-    return strategy == "surface" and results.along == "n" and bool(results.runs[-1].get("search"))
+    return strategy == "surface" and results.along == "n" and bool(results.runs[-1].search)
 
 
 def shown_surfaces(results: Results) -> list[Surface]:

@@ -4,22 +4,22 @@ There, a part's footer named the parts that it replaced. That says nothing once 
 copied or restored, so it counts only where this store's own last record is of an unfinished drop.
 """
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from gmmsim.store.parts import DamagedPart, Part
+from gmmsim.store.runs import Run
 
 _WRITTEN_AT = re.compile(r"trials/part-([0-9a-f]{16})-[0-9a-f]{8}\.parquet")
 
 
 def half_dropped(parts: Sequence[Part], record_name: str, record: bytes) -> list[Part]:
-    """The parts that such a drop had replaced and not yet removed. In any doubt, none."""
-    with suppress(ValueError, LookupError, TypeError, DamagedPart):
-        last = json.loads(record)
-        if last["command"][0] != "drop" or "ended" in last:
+    """The parts that such a drop had replaced and not yet removed. If unsure, none."""
+    with suppress(ValueError, DamagedPart):
+        last = Run.from_json(record)
+        if last.command[:1] != ["drop"] or last.ended:
             return []
         stamp, nanoseconds, _ = record_name.removeprefix("runs/").split("-")
         began = int(datetime.fromisoformat(f"{stamp}Z").timestamp()) * 10**9 + int(nanoseconds)

@@ -7,11 +7,11 @@ import re
 from pathlib import Path
 
 from gmmsim.store.media.medium import Medium
+from gmmsim.store.runs import RUN_NAME
 
 MANIFEST = "store.json"
 # What a store keeps besides its trials and runs.
 ANNEX = "store.d"
-RUN_RECORD = re.compile(r"runs/\d{8}T\d{6}-\d{9}-[0-9a-f]{4}\.json")
 
 _RESERVED = (MANIFEST, ANNEX, "trials", "damaged", ".lock", ".lease")
 _RECEIPTS = f"{ANNEX}/derived"
@@ -88,7 +88,7 @@ class Derived:
 
 def is_reserved(name: str) -> bool:
     """Whether a store may need that name, or all that is under it."""
-    return name.partition("/")[0] in _RESERVED or bool(RUN_RECORD.fullmatch(name))
+    return name.partition("/")[0] in _RESERVED or bool(RUN_NAME.fullmatch(name))
 
 
 def stores_around(path: Path) -> list[tuple[Path, str]]:

@@ -22,6 +22,7 @@ from gmmsim.errors import InputError, RunError
 from gmmsim.store.media.disk import Disk
 from gmmsim.store.media.location import Location
 from gmmsim.store.parts import list_parts
+from gmmsim.store.runs import Run
 from gmmsim.store.store import Store, WritableStore, open_for_upkeep
 
 log = logging.getLogger(__name__)
@@ -117,10 +118,10 @@ def _why_not(folder: Path, store: Store, code: str, vouch: Vouch) -> str | None:
         origin = json.loads(spool.get(_ORIGIN) or b"")
         if origin["run"] not in records:
             return "they are from another store that was in this place"
-        later = [json.loads(records[name]) for name in records.keys() - origin["runs"]]
-        if any(record["command"][:1] == ["drop"] for record in later):
+        later = [Run.from_json(records[name]) for name in records.keys() - origin["runs"]]
+        if any(run.command[:1] == ["drop"] for run in later):
             return "`gmmsim drop` has been used since, and may have been meant for them too"
-        same_code = json.loads(records[origin["run"]])["code"] == code
+        same_code = Run.from_json(records[origin["run"]]).code == code
     except (ValueError, KeyError, TypeError):
         return "the record of where they belong is damaged"
     if same_code and spool.layout == store.layout:

@@ -9,10 +9,8 @@ import json
 import os
 import re
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime, timedelta
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,8 +27,9 @@ from gmmsim.store.media.disk import Disk
 from gmmsim.store.media.lease import has_writer, sole_writer
 from gmmsim.store.media.location import Location, Out, location_of
 from gmmsim.store.media.medium import Check, Medium
-from gmmsim.store.own import ANNEX, MANIFEST, RUN_RECORD, is_reserved, stores_around
+from gmmsim.store.own import ANNEX, MANIFEST, is_reserved, stores_around
 from gmmsim.store.parts import Part, experiment_of, list_parts, lots_of, write_part
+from gmmsim.store.runs import RUN_NAME, Run, next_run_name
 
 T = TypeVar("T")
 Keep = Callable[[pa.Table], pa.Table]
@@ -39,7 +38,6 @@ FORMAT = 2
 # Parts smaller than this are merged, into parts of at most twice this.
 _SMALL_PART_BYTES = 8 << 20
 _READ_ATTEMPTS = 20
-_STAMP = "%Y%m%dT%H%M%S"
 _RELEASE_0_1_TEMPORARY = re.compile(r"(trials|runs)/\.[0-9a-f]{32}\.tmp")
 
 
@@ -93,12 +91,12 @@ class Store:
             self._check_belongs(part)
         return live
 
-    def runs(self) -> list[dict[str, Any]]:
+    def runs(self) -> list[Run]:
         """The record of each invocation, oldest first."""
         records = []
         for name, content in retried(self.location, self.run_files).items():
             try:
-                records.append(_parsed_record(content))
+                records.append(Run.from_json(content))
             except ValueError as error:
                 raise InputError(
                     f"{self.medium.at(name)} is damaged ({error}). Removing it loses no trial."
@@ -122,7 +120,7 @@ class Store:
         return has_writer(self.medium)
 
     def _run_names(self) -> list[str]:
-        return sorted(filter(RUN_RECORD.fullmatch, self.medium.sizes("runs")))
+        return sorted(filter(RUN_NAME.fullmatch, self.medium.sizes("runs")))
 
     def _half_dropped(self, parts: Sequence[Part]) -> list[Part]:
         if self._format != 1 or not (last := max(self._run_names(), default="")):
@@ -199,11 +197,11 @@ class WritableStore(Store):
             file.write(content)
         return self.medium.at(name)
 
-    def record_run(self, record: dict[str, Any], after: Iterable[str] = ()) -> None:
+    def record_run(self, run: Run, after: Iterable[str] = ()) -> None:
         """Write this invocation's record, or update it. It sorts `after` records yet to come."""
         if not self.run_name:
-            self.run_name = _next_run_name([*self._run_names(), *after])
-        self.put(self.run_name, _as_json(record))
+            self.run_name = next_run_name([*self._run_names(), *after])
+        self.put(self.run_name, run.to_json())
 
     def compact(self) -> None:
         """Merge the small parts."""
@@ -389,26 +387,6 @@ def _no_store(medium: Medium) -> InputError:
     return InputError(f"{medium.location} is not a gmmsim store: it has no store.json.")
 
 
-def _parsed_record(content: bytes) -> dict[str, Any]:
-    record = json.loads(content)
-    for key, kind in {"started": str, "command": list, "config": dict}.items():
-        if not isinstance(record, dict) or not isinstance(record.get(key), kind):
-            raise ValueError(f"it has no {key}")
-    return dict(record)
-
-
-def _next_run_name(earlier: Sequence[str]) -> str:
-    """The last record gives the rule, so a clock that ran ahead must not keep its own last."""
-    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
-    stamp = time.strftime(_STAMP, time.gmtime(seconds))
-    latest = max(earlier, default="").removeprefix("runs/")
-    if latest >= f"{stamp}-{nanoseconds:09d}":
-        with suppress(ValueError, OverflowError):  # no date, so nothing that gmmsim wrote
-            last = datetime.strptime(latest.partition("-")[0], _STAMP)
-            stamp = (last + timedelta(seconds=1)).strftime(_STAMP)
-    return f"runs/{stamp}-{nanoseconds:09d}-{uuid.uuid4().hex[:4]}.json"
-
-
 def _cause(error: OSError) -> str:
     return error.strerror or str(error)
 
@@ -418,8 +396,5 @@ def _without_errors(table: pa.Table) -> pa.Table:
 
 
 def _manifest(layout: Layout) -> bytes:
-    return _as_json({"format": FORMAT, **layout.to_json()})
-
-
-def _as_json(content: dict[str, Any]) -> bytes:
+    content = {"format": FORMAT, **layout.to_json()}
     return json.dumps(content, indent=1, ensure_ascii=False, default=str).encode() + b"\n"

@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +23,7 @@ from gmmsim.store.notes import Notes
 from gmmsim.store.own import Derived
 from gmmsim.store.parts import DamagedPart, Part, list_parts, lots_of
 from gmmsim.store.rule import Rule, checked_rule
+from gmmsim.store.runs import Run, last_of, now
 from gmmsim.store.selection import Selection, stored_values
 from gmmsim.store.sources import copy_sources
 from gmmsim.store.store import (
@@ -174,11 +175,10 @@ def _check_rules(existing: Sequence[Store], sources: Sequence[Store], output: Lo
 
 
 def _rule_of(store: Store) -> Rule | None:
-    config = (store.runs() or [{}])[-1].get("config", {})
-    if not config.get("success", {}).get("metric"):
+    run = last_of(store.runs())
+    if not run.success.get("metric"):
         return None
-    level = config.get("search", {}).get("level", 0.5)
-    return checked_rule(store.layout, **config["success"], level=level)
+    return checked_rule(store.layout, **run.success, level=run.level)
 
 
 def _merge_notes(store: Store, sources: Sequence[Store]) -> None:
@@ -243,36 +243,36 @@ def _widest_layout(stores: Sequence[Store]) -> Layout:
     return widest.layout
 
 
-def _merged_record(own: list[list[Summary]], others: list[list[Summary]]) -> Summary | None:
+def _merged_record(own: list[list[Run]], others: list[list[Run]]) -> Run | None:
     """The record whose study the merged store takes: its own last, or else the newest."""
     own_last, others_last = ([runs[-1] for runs in each if runs] for each in (own, others))
     if not own_last + others_last:
         return None
-    last = max(own_last or others_last, key=lambda run: run["started"])
-    codes = {run.get("code") for run in own_last + others_last}
+    last = max(own_last or others_last, key=lambda run: run.started)
+    codes = {run.code for run in own_last + others_last}
     if len(codes - {None}) > 1:
         log.warning(
             "these stores were written by different versions of the experiment's code. Run the "
             "study once on the merged store: it replays stored trials, and stops if they differ."
         )
     # A run replays fewer stored trials when the last record vouches for its code.
-    return last | {"code": codes.pop() if len(codes) == 1 else None}
+    return replace(last, code=codes.pop() if len(codes) == 1 else None)
 
 
 @contextmanager
 def _recorded(
-    store: WritableStore, last: Summary | None, command: list[str], after: Iterable[str] = ()
+    store: WritableStore, last: Run | None, command: list[str], after: Iterable[str] = ()
 ) -> Iterator[None]:
     """List the change among the runs. Readers take their rule from the last record, so this one
     is a copy of the one that was last."""
     if last is None:
         yield
         return
-    record = {key: last[key] for key in last if key not in ("ended", "seconds", "new_trials")}
-    started = datetime.now(UTC).isoformat(timespec="seconds")
-    record |= {"started": started, "command": command, "wanted": None}
-    store.record_run(record, after)
+    run = replace(last, started=now(), command=command, wanted=None, ended=None)
+    store.record_run(run, after)
     began, before = time.monotonic(), _rows(store)
     yield
-    change = {"seconds": time.monotonic() - began, "new_trials": _rows(store) - before}
-    store.record_run(record | change | {"ended": f"{command[0]} finished"})
+    seconds, added = time.monotonic() - began, _rows(store) - before
+    store.record_run(
+        replace(run, ended=f"{command[0]} finished", seconds=seconds, new_trials=added)
+    )

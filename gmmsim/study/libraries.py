@@ -1,21 +1,21 @@
 """Naming the libraries that may be why a trial no longer gives its stored row."""
 
 import shlex
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from gmmsim import version
+from gmmsim.store.runs import Run
 
 # PyArrow only carries the numbers.
 _SUSPECTS = [name for name in version.NUMERICAL if name != "pyarrow"]
 
 
-def changed_libraries(runs: Iterable[Mapping[str, Any]]) -> str | None:
+def changed_libraries(runs: Iterable[Run]) -> str | None:
     """A sentence on the versions that made a store's rows and are not installed now, if any."""
-    recorded = [run.get("versions", {}) for run in runs if run.get("new_trials") != 0]
+    recorded = [run.versions for run in runs if run.new_trials != 0]
     now, changes, pins = version.versions(), [], []
     for name in _SUSPECTS:
-        then = list(dict.fromkeys(str(each[name]) for each in recorded if name in each))
+        then = list(dict.fromkeys(each[name] for each in recorded if name in each))
         if others := [each for each in then if each != now[name]]:
             changes.append(f"{name} {' and '.join(then)} (now {now[name]})")
             pins.append(f"{name}=={others[0]}")

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from gmmsim.errors import InputError
 from gmmsim.experiments.code import is_built_in
@@ -17,6 +16,7 @@ from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.settings import Value, names_a_function
 from gmmsim.store.layout import Layout
 from gmmsim.store.media.location import Out
+from gmmsim.store.runs import Run, last_of
 from gmmsim.store.selection import open_store
 from gmmsim.store.store import Store
 from gmmsim.study.trust import Permission, permitted_code
@@ -36,7 +36,7 @@ def read_results(
         experiment = experiment_of(store, given)
     except InputError as error:
         # Nothing can bring back an experiment that has no file, or an earlier built-in one.
-        source = _last_run(store)["config"].get("experiment")
+        source = _last_run(store).experiment
         if given.is_given and source and not is_built_in(source):
             raise
         if source and not isinstance(error, Untrusted):
@@ -48,7 +48,7 @@ def read_results(
 def experiment_of(store: Store, given: Permission) -> Experiment:
     """Load what the last run named, if that is permitted. Refuses code that has moved on."""
     run = _last_run(store)
-    source = str(run["config"].get("experiment") or "")
+    source = run.experiment
     if not source:
         raise InputError("no experiment file is named; one made in Python leaves none on record.")
     if is_built_in(source):
@@ -67,9 +67,8 @@ def ready_for(store: Store, row: Mapping[str, Value], given: Permission) -> Expe
     for name, field in experiment.settings.items():
         value = row.get(name)
         if field.or_function and names_a_function(value):
-            runs = [run for run in store.runs() if value in run.get("functions", {})]
-            source = str(runs[-1]["functions"][value] if runs else value)
-            code = permitted_code(store, runs[-1] if runs else {}, source, given)
+            run = last_of([run for run in store.runs() if value in run.functions])
+            code = permitted_code(store, run, run.functions.get(str(value), str(value)), given)
             functions[str(value)] = load_function(code.entry, code.root)
         elif field.is_file and value is not None:
             experiment.data_file(str(value)).load()
@@ -80,7 +79,7 @@ def with_data_files(experiment: Experiment, store: Store, given: Permission) -> 
     """With where to look for each data file of the store. None is read until it is asked for."""
     places: dict[str, list[Path]] = {}
     for run in store.runs():
-        for identity, path in run.get("data_files", {}).items():
+        for identity, path in run.data_files.items():
             places.setdefault(identity, []).insert(0, Path(path))
     files = {}
     for identity, paths in places.items():
@@ -92,5 +91,5 @@ def with_data_files(experiment: Experiment, store: Store, given: Permission) -> 
     )
 
 
-def _last_run(store: Store) -> dict[str, Any]:
-    return (store.runs() or [{"config": {"experiment": store.layout.experiment}}])[-1]
+def _last_run(store: Store) -> Run:
+    return (store.runs() or [Run("", [], {"experiment": store.layout.experiment})])[-1]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from gmmsim import interrupts, version
@@ -17,6 +16,7 @@ from gmmsim.files import console
 from gmmsim.spec.labels import digest
 from gmmsim.store.layout import Layout
 from gmmsim.store.ledger import Ledger
+from gmmsim.store.runs import Run, now
 from gmmsim.store.spool import send_spooled
 from gmmsim.store.store import WritableStore, open_for_writing
 from gmmsim.study.curve_search import run_searches
@@ -88,26 +88,29 @@ def _run_grid(study: Study, collector: Collector) -> int:
 def _recorded(
     study: Study, code: str, overruled: bool, store: WritableStore, added: Callable[[], int]
 ) -> Iterator[None]:
-    """Keep this invocation's record. One with no `ended` is running, or was killed."""
-    record = {
-        "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "command": study.command,
-        "config": study.config,
-        "defaults": study.experiment.changed_defaults,
-        "wanted": None if study.sweep.along else study.trials * len(study.cells),
-        "search": study.search_record(),
-        "doubts": bool(study.experiment.doubt or study.experiment.blame),
-        "fails_on": {n: m.fails_on for n, m in study.experiment.metrics.items() if m.fails_on},
-        "code": code,
-        "overruled": overruled,
-        "functions": study.functions,
-        "sources": vouch_for(store, study.codes),
-        "data_files": {identity: study.files[identity] for identity in study.experiment.data_files},
-        "names": {digest(text): path.name for text, path in study.files.items()},
-        "versions": version.versions(),
-        "machine": machine.description(),
-    }
-    store.record_run(record)
+    """Keep this invocation's record, and complete it however the run ends."""
+    experiment = study.experiment
+    run = Run(
+        started=now(),
+        command=list(study.command),
+        config=study.config,
+        defaults=experiment.changed_defaults,
+        wanted=None if study.sweep.along else study.trials * len(study.cells),
+        search=study.search_aim(),
+        doubts=bool(experiment.doubt or experiment.blame),
+        fails_on={
+            name: each.fails_on for name, each in experiment.metrics.items() if each.fails_on
+        },
+        code=code,
+        overruled=overruled,
+        functions=study.functions,
+        sources=vouch_for(store, study.codes),
+        data_files={identity: str(study.files[identity]) for identity in experiment.data_files},
+        names={digest(text): path.name for text, path in study.files.items()},
+        versions=version.versions(),
+        machine=machine.description(),
+    )
+    store.record_run(run)
     began, ended = time.monotonic(), "failed"
     try:
         yield
@@ -116,6 +119,6 @@ def _recorded(
         ended = "interrupted"
         raise
     finally:
-        summary = {"ended": ended, "seconds": time.monotonic() - began, "new_trials": added()}
+        seconds = time.monotonic() - began
         with suppress(OSError):  # on a full disk, the error that stopped the run matters more
-            store.record_run(record | summary)
+            store.record_run(replace(run, ended=ended, seconds=seconds, new_trials=added()))

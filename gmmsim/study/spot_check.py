@@ -14,6 +14,7 @@ from scipy.special import bdtr
 from gmmsim import waiting
 from gmmsim.engine import machine
 from gmmsim.errors import InputError
+from gmmsim.store.runs import last_of
 from gmmsim.store.store import Store, has_store
 from gmmsim.study.libraries import changed_libraries
 from gmmsim.study.replay import Replayer, ReplayFailed, stored_cell
@@ -43,9 +44,9 @@ def check_same_results(study: Study, fingerprint: str) -> bool:
     if not has_store(study.out):
         return False
     store = Store(study.out)
-    last = (store.runs() or [{}])[-1]
-    unchanged = last.get("code") == fingerprint
-    if fingerprint == study.config.get("accept_code") or (unchanged and last.get("overruled")):
+    last = last_of(store.runs())
+    unchanged = last.code == fingerprint
+    if fingerprint == study.config.get("accept_code") or (unchanged and last.overruled):
         return True
     with waiting.step(lambda: "replaying stored trials, to check them against today's code"):
         # Rows of a user's function or data file are checked when a study next names it.

@@ -20,6 +20,7 @@ from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
 from gmmsim.store.media.location import Location
 from gmmsim.store.rule import Rule
+from gmmsim.store.runs import SearchAim
 from gmmsim.store.store import check_writable, has_store
 from gmmsim.study.search_range import search_ends
 from gmmsim.study.sweep import Sweep
@@ -201,8 +202,7 @@ class Study:
             self._axes[cell.id] = Axis(low, high, whole, is_samples=along == "n")
         return self._axes[cell.id]
 
-    def search_record(self) -> dict[str, Any] | None:
-        """What a reader of the store needs to find this search's curves, and to judge them."""
+    def search_aim(self) -> SearchAim | None:
         if self.sweep.along is None:
             return None
         layout, curves, following = Layout.of(self.experiment), {}, set()
@@ -212,14 +212,14 @@ class Study:
             moving = {name for name in first if first[name] != last[name]}
             curves[curve_id(layout, first, moving)] = axis.lowest, axis.highest
             following |= moving
-        return {
-            "along": self.sweep.along,
-            "following": sorted(following - {self.sweep.along}),
-            "rule": str(self.rule),
-            "level": self.rule.level,
-            "precision": self.search.precision,
-            "curves": curves if self.search.strategy == "curves" else {},
-        }
+        return SearchAim(
+            along=self.sweep.along,
+            following=sorted(following - {self.sweep.along}),
+            rule=str(self.rule),
+            level=self.rule.level,
+            precision=self.search.precision,
+            curves=curves if self.search.strategy == "curves" else {},
+        )
 
     @cached_property
     def _axes(self) -> dict[str, Axis]:

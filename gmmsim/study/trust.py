@@ -15,13 +15,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gmmsim.errors import InputError
 from gmmsim.experiments.code import Code, entry_of
 from gmmsim.experiments.loader import split_source
 from gmmsim.files.atomic import atomic_file
 from gmmsim.results.opinions import Untrusted
+from gmmsim.store.runs import Run
 from gmmsim.store.sources import held_sources, keep_sources
 from gmmsim.store.store import Store
 
@@ -54,7 +54,7 @@ class Permission:
         return Path(os.path.expanduser(self.config_dir)).absolute()
 
 
-def vouch_for(store: Store, codes: Mapping[str, Code]) -> dict[str, Hashes]:
+def vouch_for(store: Store, codes: Mapping[str, Code]) -> dict[str, dict[str, str]]:
     """Keep a run's code in its store, and note that this user ran it. Gives the record's entry."""
     for code in codes.values():
         keep_sources(store, code.files)
@@ -66,13 +66,13 @@ def vouch_for(store: Store, codes: Mapping[str, Code]) -> dict[str, Hashes]:
     return {source: code.hashes for source, code in codes.items()}
 
 
-def permitted_code(store: Store, run: Mapping[str, Any], source: str, given: Permission) -> Code:
+def permitted_code(store: Store, run: Run, source: str, given: Permission) -> Code:
     """The code to load for a source that this record of a run names. Runs none of it."""
     if given.folder and (own := _in_folder(given.folder, source)):
         return own
     entry, named = entry_of(source), Code.named_by(source)
     # A record of format 1 has no hashes, so it stands for whatever is at that path now.
-    hashes = _recorded_hashes(run, source) or (named.hashes if named else {})
+    hashes = run.sources.get(source) or (named.hashes if named else {})
     ran_from = _ran_from(entry, hashes)
     if ran_from is None and not given.trust:
         if given.folder:
@@ -100,12 +100,6 @@ def permitted_code(store: Store, run: Mapping[str, Any], source: str, given: Per
             *(entry, edited.root),
         )
     return _unpacked(entry, files)
-
-
-def _recorded_hashes(run: Mapping[str, Any], source: str) -> Hashes:
-    sources = run.get("sources")
-    hashes = sources.get(source) if isinstance(sources, dict) else None
-    return hashes if isinstance(hashes, dict) else {}
 
 
 def _in_folder(folder: Path, source: str) -> Code | None:

@@ -1,6 +1,7 @@
 """What people do with folders loses no trial, and no file of their own."""
 
 import base64
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -56,9 +57,8 @@ def test_a_backup_brings_dropped_trials_back(toy_store):
 def test_format_1_replaces_a_part_only_for_its_own_unfinished_drop(its_own_drop, left):
     shutil.copytree(ROOT / "tests/contract/stores/61fe215/format-1", "s")
     if its_own_drop:
-        record = {key: each for key, each in Store("s").runs()[0].items() if key != "ended"}
-        killed = json.dumps(record | {"command": ["drop", "s"]})
-        Path("s/runs/20261226T000000-000000000-0000.json").write_text(killed)
+        killed = dataclasses.replace(Store("s").runs()[0], command=["drop", "s"], ended=None)
+        Path("s/runs/20261226T000000-000000000-0000.json").write_bytes(killed.to_json())
     as_format_1_dropped("s", kept=10)
     assert len(gmmsim.load("s")) == left
     gmmsim.repair("s")

@@ -206,7 +206,7 @@ def test_a_spool_goes_to_its_store_once_and_the_records_add_up(spool, sweep):
     shutil.copytree(copy, spool)  # as if the run had been killed before it removed the spool
     assert sweep("toy") == 0
     assert len(rows("toy")) == 61 and not spools()
-    assert [run["new_trials"] for run in Store("toy").runs()] == [60, 0, 1, 0]
+    assert [run.new_trials for run in Store("toy").runs()] == [60, 0, 1, 0]
 
 
 def test_a_spool_goes_to_no_other_store(spool, sweep, warnings):

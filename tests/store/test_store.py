@@ -156,7 +156,7 @@ def test_a_format_1_store_opens_and_resumes(cli):
     assert [each["status"] for each in gmmsim.boundary("old")] == ["found"]
     cli("report", "old")
     cli("replay", "old", before[0]["trial_id"])
-    command = Store(Path("old")).runs()[0]["command"]
+    command = Store(Path("old")).runs()[0].command
     command += ["method.init=near", "method.solver=gd", "method.iterations=1e7"]
     assert "Nothing to run" in cli(*command, "out=old").err
     cli(*command, "out=old", "trials=7")

@@ -88,12 +88,12 @@ def test_a_merge_widens_old_rows_and_does_not_vouch_for_mixed_code(toy_store):
     wider = dataclasses.replace(old.layout, columns=(*old.layout.columns, extra))
     for out, layout in ((toy_store, old.layout), ("wider", wider)):
         with open_for_writing(out, layout) as store:
-            store.record_run(old.runs()[0] | {"code": str(out)})
+            store.record_run(dataclasses.replace(old.runs()[0], code=str(out)))
     gmmsim.merge([toy_store, "wider"], "out")
     assert rows("out") == [row | {"extra": 7} for row in rows(toy_store)]
-    assert Store("out").runs()[-1]["code"] is None
+    assert Store("out").runs()[-1].code is None
     gmmsim.merge(["wider"], "alone")
-    assert Store("alone").runs()[-1]["code"] == "wider"
+    assert Store("alone").runs()[-1].code == "wider"
 
 
 def test_a_merge_killed_at_any_step_is_finished_by_another(sweep, toy_store):

@@ -11,6 +11,7 @@ from gmmsim.results.snapshot import Results
 from gmmsim.results.tallies import Fold
 from gmmsim.spec.labels import Named, shown
 from gmmsim.store.rule import Rule
+from gmmsim.store.runs import Run, last_of
 from gmmsim.store.selection import Selection
 from gmmsim.store.store import Store
 
@@ -20,18 +21,18 @@ _MAX_RUNS = 20
 
 def status_of(store: Store) -> dict[str, Any]:
     """Needs no success rule, so that it works on a store killed before it recorded one."""
-    last = (store.runs() or [{}])[-1]
+    last = last_of(store.runs())
     tallies = Fold(store, Rule("status", "ok", relation="="), None).tallies
     trials, crashed = sum(p.rows for p in tallies), sum(p.crashed for p in tallies)
-    along = (last.get("search") or {}).get("along", "n")
+    along = last.search.along if last.search else "n"
     settings = [name for name in store.layout.settings if name != along]
     return {
-        "study": last.get("config", {}).get("study"),
+        "study": last.config.get("study"),
         "experiment": store.layout.experiment,
         "trials": trials,
         "ok": trials - crashed,
         "crashed": crashed,
-        "wanted": last.get("wanted"),
+        "wanted": last.wanted or None,
         "cells": len(tallies),
         "along": along,
         "varying": [name for name in settings if len({p.values[name] for p in tallies}) > 1],
@@ -73,14 +74,14 @@ def _in_full(value: Any) -> str:
     return value if isinstance(value, str) else shown(value)
 
 
-def run_table(runs: list[dict[str, Any]]) -> TextTable:
+def run_table(runs: list[Run]) -> TextTable:
     rows = [
         [
-            run["started"].replace("T", " ").removesuffix("+00:00"),
-            run["config"]["backend"]["name"],
-            f"{run['new_trials']:,}" if "ended" in run else "–",
-            f"{run['seconds']:,.0f}" if "ended" in run else "–",
-            run.get("ended", "running, or killed"),
+            run.started.replace("T", " ").removesuffix("+00:00"),
+            run.backend,
+            "–" if run.new_trials is None else f"{run.new_trials:,}",
+            "–" if run.seconds is None else f"{run.seconds:,.0f}",
+            run.ended or "running, or killed",
         ]
         for run in runs[-_MAX_RUNS:]
     ]

@@ -8,16 +8,14 @@ from typing import Any
 from gmmsim.errors import InputError
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.settings import Value, spelt
+from gmmsim.store.runs import Run
 from gmmsim.store.store import Store, has_store
 from gmmsim.study.config.values import axis_values
 from gmmsim.study.study import Study
 
 log = logging.getLogger(__name__)
 
-Record = dict[str, Any]
 Axes = dict[str, list[Value]]
-
-_UPKEEP = (["merge"], ["drop"])
 
 
 def continuing(study: Study) -> Study:
@@ -27,14 +25,14 @@ def continuing(study: Study) -> Study:
     store = Store(study.out)
     if store.layout.experiment != study.experiment.name:
         return study  # which its check refuses
-    runs = [run for run in store.runs() if run["command"][:1] not in _UPKEEP]
+    runs = [run for run in store.runs() if not run.is_upkeep]
     study = _with_axes(study, _idle_changes(study, runs))
     if runs and (changed := _changes(study, runs[-1])):
         log.warning("%s", _notice(study, changed))
     return study
 
 
-def _idle_changes(study: Study, runs: list[Record]) -> Axes:
+def _idle_changes(study: Study, runs: list[Run]) -> Axes:
     """A new default that has no effect here is no reason to run the stored cells again."""
     experiment, kept = study.experiment, {}
     for name in experiment.changed_defaults.keys() & study.unused - study.named:
@@ -44,13 +42,13 @@ def _idle_changes(study: Study, runs: list[Record]) -> Axes:
     return kept
 
 
-def _changes(study: Study, run: Record) -> Axes:
+def _changes(study: Study, run: Run) -> Axes:
     """The earlier values that today's lack, of the settings that neither command names."""
-    if any(run["config"].get(key) != study.config[key] for key in ("study", "size")):
+    if any(run.config.get(key) != study.config[key] for key in ("study", "size")):
         return {}
     experiment, changed = study.experiment, {}
-    today = {"config": study.config, "defaults": experiment.changed_defaults}
-    typed = {word.partition("=")[0].lstrip("+~") for word in (*run["command"], *study.command)}
+    today = replace(run, config=study.config, defaults=experiment.changed_defaults)
+    typed = {word.partition("=")[0].lstrip("+~") for word in (*run.command, *study.command)}
     for name in experiment.settings:
         key = experiment.key(name)
         old, new = (_given(experiment, name, each) for each in (run, today))
@@ -64,10 +62,10 @@ def _changes(study: Study, run: Record) -> Axes:
     return {name: values for name, values in changed.items() if name not in idle}
 
 
-def _given(experiment: Experiment, name: str, run: Record) -> Any:
+def _given(experiment: Experiment, name: str, run: Run) -> Any:
     """A setting as a run's config had it, or else its default at the time."""
-    section = run["config"].get(experiment.key(name).partition(".")[0], {})
-    return section.get(name, run.get("defaults", {}).get(name, experiment.settings[name].before))
+    section = run.config.get(experiment.key(name).partition(".")[0], {})
+    return section.get(name, run.defaults.get(name, experiment.settings[name].before))
 
 
 def _values(experiment: Experiment, name: str, given: Any) -> list[Value]:
