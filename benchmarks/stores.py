@@ -52,7 +52,7 @@ def bucket() -> Lines:
         _measure(*MILLION, "backend=local", f"out={out}")
         store = Store(out)
         rows, (record,) = sum(map(len, store.scan(["trial"]))), store.runs()
-    assert record.seconds  # it has ended
+        assert record.seconds  # it has ended
         _, resume = _measure(*MILLION, "backend=local", f"out={out}")
     yield (
         f"{rows:,} near-empty trials into {'SeaweedFS' if weed else 'Moto'} on loopback",
