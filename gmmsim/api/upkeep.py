@@ -3,18 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
 from gmmsim.errors import InputError, RunError
-from gmmsim.store import upkeep
+from gmmsim.store.drop import drop as drop_trials
 from gmmsim.store.media.location import Location, Out, location_of
+from gmmsim.store.merge import merge as merge_stores
+from gmmsim.store.repair import repair as repair_store
 from gmmsim.store.where import Where
 
 
 def repair(out: Out) -> list[Location]:
     """Set the damaged parts of a store aside, and say where they went."""
     with _changing(out):
-        return upkeep.repair(out)
+        return repair_store(out)
 
 
 def merge(
@@ -28,7 +31,7 @@ def merge(
     if not outs:
         raise InputError("merge needs at least one store.")
     with _changing(output):
-        return upkeep.merge(outs, output, where)
+        return asdict(merge_stores(outs, output, where))
 
 
 def drop(
@@ -40,7 +43,7 @@ def drop(
     whether they were `dropped`. `confirm` is shown the same beforehand, and can refuse.
     """
     with _changing(out):
-        return upkeep.drop(out, where, confirm)
+        return asdict(drop_trials(out, where, lambda chosen: confirm(asdict(chosen))))
 
 
 @contextmanager

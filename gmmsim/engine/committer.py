@@ -15,7 +15,7 @@ from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
 from gmmsim.store.media.medium import Gone
 from gmmsim.store.spool import Spool
-from gmmsim.store.store import WritableStore
+from gmmsim.store.writing import WritableStore
 
 log = logging.getLogger(__name__)
 

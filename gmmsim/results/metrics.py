@@ -74,28 +74,21 @@ class MetricValues:
     def _firsts(
         self, names: list[str], most: int | None
     ) -> Iterator[tuple[pa.Table, list[tuple[Tally, np.ndarray]]]]:
-        """Row groups, each with the rows that are wanted, by tally. No trial comes twice."""
-        wanted = {}
-        for cell_id, (_, cell) in self._cells.items():
-            places = np.flatnonzero(cell.states)[:most]
-            wanted[cell_id] = cell.states[: places[-1] + 1] > 0
-
+        """Row groups, each with the rows that are wanted, by tally."""
+        last = {
+            cell_id: cell.first + np.flatnonzero(cell.states)[:most][-1]
+            for cell_id, (_, cell) in self._cells.items()
+        }
         with waiting.step(lambda: f"reading {', '.join(names)}"):
-            for table in self._store.scan(list(dict.fromkeys(["trial_id", "trial", *names]))):
+            for table in self._store.scan(["trial_id", "trial", *names]):
+                table = table.filter(table[names[0]].is_valid())
                 numbers, groups = table["trial"].to_numpy(), []
-                measured = table[names[0]].is_valid().to_numpy()  # a retried crash has two rows
                 for cell_id, rows in rows_by_cell(table):
-                    if cell_id not in wanted:
+                    if cell_id not in self._cells:
                         continue  # stored since the tallies were counted
-                    (tally, cell), still, rows = (
-                        self._cells[cell_id],
-                        wanted[cell_id],
-                        rows[measured[rows]],
-                    )
-                    places, first = np.unique(numbers[rows] - cell.first, return_index=True)
-                    inside = np.flatnonzero((places >= 0) & (places < len(still)))
-                    taken = inside[still[places[inside]]]
-                    still[places[taken]] = False
-                    if len(taken):
-                        groups.append((tally, rows[first[taken]]))
+                    tally, cell = self._cells[cell_id]
+                    rows = rows[np.argsort(numbers[rows])]
+                    wanted = (cell.of(numbers[rows]) > 0) & (numbers[rows] <= last[cell_id])
+                    if wanted.any():
+                        groups.append((tally, rows[wanted]))
                 yield table, groups

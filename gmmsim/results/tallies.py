@@ -82,7 +82,7 @@ class Fold:
 
     def _add(self, table: pa.Table) -> None:
         news = self._ledger.add(table)
-        self.seconds += pc.sum(table["seconds"].filter(news != ledger.ABSENT)).as_py() or 0.0
+        self.seconds += pc.sum(table["seconds"]).as_py() or 0.0
         groups = dict(rows_by_cell(table))
         unseen = {cell: rows[0] for cell, rows in groups.items() if cell not in self._by_cell}
         firsts = table.select([*self._settings, "seed"]).take(np.array([*unseen.values()], int))

@@ -13,6 +13,8 @@ from gmmsim.spec.settings import Setting
 
 _NAMES = {bool: "bool", int: "int64", float: "double", str: "string"}
 SCALAR_KINDS = {name: kind for kind, name in _NAMES.items()}
+# For a store.json from before they were recorded. Other experiments' are learnt at the next run.
+_INCIDENTAL_IF_UNSAID = {"committee": ("gradient_norm", "iterations_run", "outcome", "solves")}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Layout:
     version: int
     columns: tuple[Column, ...]
     captions: tuple[str, ...] = ()
+    incidental: frozenset[str] = frozenset()  # metrics in which two rows of one trial may differ
 
     @classmethod
     def of(cls, experiment: Experiment) -> "Layout":
@@ -47,18 +50,24 @@ class Layout:
             "run": [Setting("status", str), Setting("error", str), Setting("seconds", float)],
         }
         columns = [_column(field, role) for role, fields in roles.items() for field in fields]
-        return cls(experiment.name, experiment.version, tuple(columns), experiment.captions)
+        incidental = frozenset(name for name, each in experiment.metrics.items() if each.incidental)
+        return cls(
+            experiment.name, experiment.version, tuple(columns), experiment.captions, incidental
+        )
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Layout":
         columns = tuple(Column(**column) for column in content["schema"])
-        return cls(content["experiment"], content["version"], columns, tuple(content["captions"]))
+        name, captions = content["experiment"], tuple(content["captions"])
+        incidental = frozenset(content.get("incidental", _INCIDENTAL_IF_UNSAID.get(name, ())))
+        return cls(name, content["version"], columns, captions, incidental)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "experiment": self.experiment,
             "version": self.version,
             "captions": list(self.captions),
+            "incidental": sorted(self.incidental),
             "schema": [asdict(column) for column in self.columns],
         }
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from gmmsim.errors import InputError
-from gmmsim.spec.experiment import CELL_ID_LENGTH, Cell
+from gmmsim.spec.experiment import Cell
+from gmmsim.store.keys import cells_in
 from gmmsim.store.rule import Mask, Rule
 from gmmsim.store.store import Store
 
@@ -22,11 +22,9 @@ def rows_by_cell(table: pa.Table) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Each cell's id, and the positions of its rows."""
     if len(table) == 0:
         return
-    ids = pc.utf8_slice_codeunits(table["trial_id"], 0, CELL_ID_LENGTH).combine_chunks()
-    encoded = ids.dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    yield from zip(encoded.dictionary.to_pylist(), groups, strict=True)
+    ids, indices = cells_in(table)
+    groups = np.split(np.argsort(indices, kind="stable"), np.cumsum(np.bincount(indices))[:-1])
+    yield from zip(ids, groups, strict=True)
 
 
 class CellStates:
@@ -45,7 +43,18 @@ class CellStates:
             found[start - trials.start : stop - trials.start] = known
         return found
 
-    def make_room(self, numbers: Numbers) -> None:
+    def of(self, numbers: Numbers) -> NDArray[np.uint8]:
+        if not len(numbers):
+            return np.zeros(0, np.uint8)
+        least = int(numbers.min())
+        return self.within(range(least, int(numbers.max()) + 1))[numbers - least]
+
+    def put(self, numbers: Numbers, states: ArrayLike) -> None:
+        if len(numbers):
+            self._make_room(numbers)
+            self.states[numbers - self.first] = states
+
+    def _make_room(self, numbers: Numbers) -> None:
         start, stop = min(int(numbers.min()), self.first), int(numbers.max()) + 1
         end = self.first + len(self.states)
         if start < self.first or stop > end:
@@ -55,7 +64,7 @@ class CellStates:
 
 
 class Ledger:
-    """A row that is added twice counts once."""
+    """The states of a store's trials under one rule, and of those that are added later."""
 
     def __init__(self, rule: Rule, store: Store | None = None) -> None:
         self.columns = list(dict.fromkeys(["trial_id", "trial", "status", *rule.columns]))
@@ -66,33 +75,18 @@ class Ledger:
             self.add(table)
 
     def add(self, table: pa.Table) -> NDArray[np.uint8]:
-        """Returns each row's state, or ABSENT for a trial that was known already."""
+        """Returns each row's state."""
         scored, succeeded = self._rule.judge(table)
         ended: Mask = pc.equal(table["status"], "ok").to_numpy()
         states = np.select([~ended, ~scored, ~succeeded], [CRASHED, UNSCORED, FAILED], SUCCEEDED)
         self.has_result |= bool(ended.any())
 
-        numbers, news = table["trial"].to_numpy(), np.zeros(len(table), np.uint8)
+        numbers = table["trial"].to_numpy()
         for cell_id, rows in rows_by_cell(table):
-            cell = self.cells.get(cell_id)
-            if cell is None:
-                cell = self.cells[cell_id] = CellStates(int(numbers[rows].min()))
-            cell.make_room(numbers[rows])
-            places, given = numbers[rows] - cell.first, states[rows].astype(np.uint8)
-            before = cell.states[places]
-            np.maximum.at(cell.states, places, given)  # so a result replaces a crash
-            after = cell.states[places]
-            clashes = ((given == FAILED) | (before == FAILED)) & (after == SUCCEEDED)
-            if clashes.any():
-                raise InputError(
-                    f"trial {table['trial_id'][rows[clashes][0]]} is stored twice, as a success "
-                    "and as a failure, so parts from different code have been mixed. Remove the "
-                    "parts that were copied in."
-                )
-            fresh = np.flatnonzero((given == after) & (before < after))
-            fresh = fresh[np.unique(places[fresh], return_index=True)[1]]
-            news[rows[fresh]] = given[fresh]
-        return news
+            if cell_id not in self.cells:
+                self.cells[cell_id] = CellStates(int(numbers[rows].min()))
+            self.cells[cell_id].put(numbers[rows], states[rows])
+        return states.astype(np.uint8)
 
     def missing(self, cell: Cell, trials: range) -> Sequence[int]:
         """The numbers among these that have no row."""

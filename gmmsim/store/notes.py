@@ -30,15 +30,10 @@ class Reasons:
     reasons: list[str] = field(default_factory=list)
 
     def add(self, trials: Numbers, reasons: list[str | None]) -> None:
-        if len(trials):
-            self.codes.make_room(trials)
-            self.codes.states[trials - self.codes.first] = list(map(self._code, reasons))
+        self.codes.put(trials, list(map(self._code, reasons)))
 
     def of(self, trials: Numbers) -> NDArray[np.uint8]:
-        if not len(trials):
-            return np.zeros(0, np.uint8)
-        first = int(trials.min())
-        return self.codes.within(range(first, int(trials.max()) + 1))[trials - first]
+        return self.codes.of(trials)
 
     def reason(self, code: int) -> str | None:
         return self.reasons[code - FIRST_REASON] if code >= FIRST_REASON else None
@@ -73,13 +68,15 @@ class Notes:
             return None
         try:
             stored = json.loads(content)
+            numbers = {key: None if x is None else float(x) for key, x in stored["numbers"].items()}
+            phrases = {key: [*map(str, texts)] for texts, keys in stored["phrases"] for key in keys}
             return cls(
-                str(stored["rule"]),
-                bool(stored["predicts"]),
-                list(map(str, stored["shapes"])),
-                {key: None if x is None else float(x) for key, x in stored["numbers"].items()},
-                {key: [*map(str, texts)] for texts, keys in stored["phrases"] for key in keys},
-                {key: _unpacked(*each) for key, each in stored["reasons"].items()},
+                rule=str(stored["rule"]),
+                predicts=bool(stored["predicts"]),
+                shapes=list(map(str, stored["shapes"])),
+                numbers=numbers,
+                phrases=phrases,
+                reasons={key: _unpacked(*each) for key, each in stored["reasons"].items()},
             )
         except (ValueError, KeyError, TypeError, AttributeError, zlib.error):
             log.warning("%s is damaged. The next run writes it again.", store.medium.at(_FILE))
@@ -103,8 +100,8 @@ class Notes:
             ours = self.reasons.setdefault(key, Reasons())
             trials = np.flatnonzero(theirs.codes.states) + theirs.codes.first
             if other.rule == self.rule and len(trials):
-                new = ours.of(trials) == NOT_ASKED
-                ours.add(trials[new], list(map(theirs.reason, theirs.of(trials)[new].tolist())))
+                new = trials[ours.of(trials) == NOT_ASKED]
+                ours.add(new, [theirs.reason(code) for code in theirs.of(new).tolist()])
             else:  # only that there were such reasons still holds
                 ours.reasons = ours.reasons or theirs.reasons
 

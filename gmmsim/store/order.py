@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim import waiting
-from gmmsim.store.copies import CellNumbers, Keys
+from gmmsim.store.keys import CellNumbers, Keys
 from gmmsim.store.layout import Layout
-from gmmsim.store.parts import rows_at_once
-from gmmsim.store.store import Store, retried
+from gmmsim.store.parts import retried, rows_at_once
+from gmmsim.store.store import Store
 
 
 def sort_keys(layout: Layout) -> list[tuple[str, str]]:

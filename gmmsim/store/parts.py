@@ -1,24 +1,32 @@
 """The Parquet parts of a store: writing one atomically, finding them, reading them."""
 
+import errno
 import json
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gmmsim.errors import RunError
 from gmmsim.store.layout import Layout
-from gmmsim.store.media.medium import Check, Medium
+from gmmsim.store.media.location import Location
+from gmmsim.store.media.medium import Check, Medium, cause_of
+
+T = TypeVar("T")
 
 _EXPERIMENT = b"gmmsim.experiment"
 _REPLACES = b"gmmsim.replaces"
 # Of rows in memory. A row group is the most that a reader has to hold.
 GROUP_BYTES = 8 << 20
+# Parts smaller than this are merged, into parts of at most twice this.
+SMALL_PART_BYTES = 8 << 20
+_READ_ATTEMPTS = 20
 
 
 class DamagedPart(RunError):
@@ -68,9 +76,10 @@ class Part:
             return Footer(columns, len(groups), metadata.num_rows, unpacked, replaces, experiment)
 
     def read(
-        self, layout: Layout, names: list[str], groups: Iterable[int] | None = None
+        self, layout: Layout, names: list[str] | None = None, groups: Iterable[int] | None = None
     ) -> Iterator[pa.Table]:
-        """The named columns, a row group at a time."""
+        """The named columns, or all of the layout's, a row group at a time."""
+        names = layout.schema.names if names is None else names
         present = [name for name in names if name in self.footer.columns] or ["trial"]
         with self._opened() as file:
             for group in range(file.num_row_groups) if groups is None else groups:
@@ -121,6 +130,33 @@ def list_parts(medium: Medium) -> list[Part]:
         for name, size in sorted(medium.sizes("trials").items())
         if name.endswith(".parquet") and not name.startswith("trials/.")
     ]
+
+
+def attempts(location: Location) -> Iterator[ExitStack]:
+    """Contexts in which a part may vanish: the writer merged it, and its successor is in place."""
+
+    def forgive(_kind: Any, error: BaseException | None, _traceback: Any) -> bool:
+        if not isinstance(error, OSError):
+            return False
+        # A network disk says ESTALE of a file that another machine removed.
+        if not isinstance(error, FileNotFoundError) and error.errno != errno.ESTALE:
+            raise RunError(f"{location} cannot be used: {cause_of(error)}.") from None
+        time.sleep(0.05)
+        return True
+
+    for _ in range(_READ_ATTEMPTS):
+        attempt = ExitStack()
+        attempt.push(forgive)
+        yield attempt
+    raise RunError(f"the files of {location} keep vanishing while they are read. Try again.")
+
+
+def retried(location: Location, work: Callable[[], T]) -> T:
+    for attempt in attempts(location):
+        with attempt:
+            result = work()
+            break
+    return result
 
 
 def lots_of(parts: Iterable[Part], most_bytes: int) -> list[list[Part]]:

@@ -12,8 +12,8 @@ from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value
 from gmmsim.store.media.location import Out
 from gmmsim.store.names import namer
-from gmmsim.store.parts import Part
-from gmmsim.store.store import Store, retried
+from gmmsim.store.parts import Part, retried
+from gmmsim.store.store import Store
 from gmmsim.store.where import RowFilter, Where
 
 log = logging.getLogger(__name__)

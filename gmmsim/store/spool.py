@@ -19,11 +19,14 @@ import pyarrow.compute as pc
 
 from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
+from gmmsim.files.state import state_folder
 from gmmsim.store.media.disk import Disk
 from gmmsim.store.media.location import Location
+from gmmsim.store.media.medium import cause_of
 from gmmsim.store.parts import list_parts
 from gmmsim.store.runs import Run
-from gmmsim.store.store import Store, WritableStore, open_for_upkeep
+from gmmsim.store.store import Store
+from gmmsim.store.writing import WritableStore, open_for_upkeep
 
 log = logging.getLogger(__name__)
 
@@ -83,16 +86,14 @@ def _append(store: WritableStore, rows: pa.Table, folder: Path) -> None:
         store.append(rows)
     except OSError as error:
         raise RunError(
-            f"cannot write to {store.location}: {error.strerror or error}. The {len(rows):,} "
+            f"cannot write to {store.location}: {cause_of(error)}. The {len(rows):,} "
             f"trials that an earlier run could not store are still kept in {folder}."
         ) from None
 
 
 def _spools_of(location: Location) -> Path:
-    # Not among the caches, which users are told that they may delete.
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    place = location.resolve() if isinstance(location, Path) else location
-    return Path(state, "gmmsim", "spool", hashlib.sha256(os.fsencode(place)).hexdigest()[:16])
+    resolved = location.resolve() if isinstance(location, Path) else location
+    return state_folder() / "spool" / hashlib.sha256(os.fsencode(resolved)).hexdigest()[:16]
 
 
 def _folders(location: Location) -> list[Path]:

@@ -1,8 +1,6 @@
 """Running stored trials again."""
 
-import math
 from contextlib import suppress
-from typing import Any
 
 import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
@@ -12,6 +10,8 @@ from gmmsim.engine.backends.local import LocalBackend
 from gmmsim.engine.batch import Batch, Crash, Lot, Rows, Runner
 from gmmsim.errors import InputError, RunError
 from gmmsim.spec.experiment import CELL_ID_LENGTH, Cell, Experiment
+from gmmsim.store.agreement import Row, differences
+from gmmsim.store.layout import Layout
 from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
 from gmmsim.study.reading import ready_for
@@ -21,7 +21,7 @@ from gmmsim.study.trust import Permission
 _SLOWER, _SPARE_SECONDS = 10, 5.0
 
 
-def replay(root: Out, trial_id: str, given: Permission) -> tuple[dict[str, Any], dict[str, Any]]:
+def replay(root: Out, trial_id: str, given: Permission) -> tuple[Row, Row]:
     """The new row, and the stored values of the columns in which it differs."""
     store = Store(root)
     rows = store.read(keep=lambda table: table.filter(pc.field("trial_id") == trial_id)).to_pylist()
@@ -33,26 +33,11 @@ def replay(root: Out, trial_id: str, given: Permission) -> tuple[dict[str, Any],
     with threadpool_limits(1):
         replayed = Runner(experiment, tracebacks=True).run(Batch((Lot(cell, [stored["trial"]]),)))
     row = replayed.table.to_pylist()[0]
-    incidental = {
-        "seconds",
-        *(name for name, each in experiment.metrics.items() if each.incidental),
-    }
-    # A null may stand for a metric that was added after the row was made.
-    compared = (name for name in stored if name not in incidental and stored[name] is not None)
-    return row, {name: stored[name] for name in compared if not _agree(stored[name], row[name])}
+    differing = differences(stored, row, Layout.of(experiment))
+    return row, {name: stored[name] for name in differing}
 
 
-def _agree(stored: Any, new: Any) -> bool:
-    """Equal, up to what another processor's rounding can do."""
-    if isinstance(stored, list) and isinstance(new, list):
-        return len(stored) == len(new) and all(map(_agree, stored, new))
-    if isinstance(stored, float) and isinstance(new, float):
-        both_nan = math.isnan(stored) and math.isnan(new)
-        return both_nan or math.isclose(stored, new, rel_tol=1e-6, abs_tol=1e-10)
-    return bool(stored == new)
-
-
-def stored_cell(experiment: Experiment, row: dict[str, Any]) -> Cell:
+def stored_cell(experiment: Experiment, row: Row) -> Cell:
     """A row's cell exactly as it ran."""
     return Cell(row["trial_id"][:CELL_ID_LENGTH], row["seed"], experiment.values_of(row))
 
@@ -60,7 +45,7 @@ def stored_cell(experiment: Experiment, row: dict[str, Any]) -> Cell:
 class ReplayFailed(Exception):
     """A trial gave no row. `died` if it took its process down, which cannot be put down to load."""
 
-    def __init__(self, row: dict[str, Any], reason: str, *, died: bool = False) -> None:
+    def __init__(self, row: Row, reason: str, *, died: bool = False) -> None:
         super().__init__(f"trial {row['trial_id']} had ended well, and now {reason}")
         self.reason, self.died = reason, died
 
@@ -90,7 +75,7 @@ class Replayer:
         with suppress(InputError):
             self._backend = LocalBackend(self._experiment, 1, machine.memory())
 
-    def run(self, stored: dict[str, Any], nudge: float = 0.0) -> dict[str, Any]:
+    def run(self, stored: Row, nudge: float = 0.0) -> Row:
         batch = Batch((Lot(stored_cell(self._experiment, stored), [stored["trial"]]),), nudge=nudge)
         result = self._result(stored, batch)
         if isinstance(result, Crash):  # it may have been killed from outside
@@ -103,7 +88,7 @@ class Replayer:
         self.seconds += row["seconds"]
         return dict(row)
 
-    def _result(self, stored: dict[str, Any], batch: Batch) -> Rows | Crash:
+    def _result(self, stored: Row, batch: Batch) -> Rows | Crash:
         if self._backend is not None:
             try:
                 return self._from_worker(self._backend, stored, batch)
@@ -112,9 +97,7 @@ class Replayer:
         with threadpool_limits(1):
             return Runner(self._experiment).run(batch)
 
-    def _from_worker(
-        self, backend: LocalBackend, stored: dict[str, Any], batch: Batch
-    ) -> Rows | Crash:
+    def _from_worker(self, backend: LocalBackend, stored: Row, batch: Batch) -> Rows | Crash:
         allowed = _SLOWER * stored["seconds"] + _SPARE_SECONDS
         backend.submit(0, batch)
         while not (results := backend.poll(0.25)):

@@ -18,7 +18,7 @@ from gmmsim.store.layout import Layout
 from gmmsim.store.ledger import Ledger
 from gmmsim.store.runs import Run, now
 from gmmsim.store.spool import send_spooled
-from gmmsim.store.store import WritableStore, open_for_writing
+from gmmsim.store.writing import WritableStore, open_for_writing
 from gmmsim.study.curve_search import run_searches
 from gmmsim.study.fingerprint import code_fingerprint
 from gmmsim.study.spot_check import check_same_results

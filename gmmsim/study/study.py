@@ -21,7 +21,8 @@ from gmmsim.store.layout import Layout
 from gmmsim.store.media.location import Location
 from gmmsim.store.rule import Rule
 from gmmsim.store.runs import SearchAim
-from gmmsim.store.store import check_writable, has_store
+from gmmsim.store.store import has_store
+from gmmsim.store.writing import check_writable
 from gmmsim.study.search_range import search_ends
 from gmmsim.study.sweep import Sweep
 

@@ -20,6 +20,7 @@ from gmmsim.errors import InputError
 from gmmsim.experiments.code import Code, entry_of
 from gmmsim.experiments.loader import split_source
 from gmmsim.files.atomic import atomic_file
+from gmmsim.files.state import state_folder
 from gmmsim.results.opinions import Untrusted
 from gmmsim.store.runs import Run
 from gmmsim.store.sources import held_sources, keep_sources
@@ -128,10 +129,8 @@ def _ran_from(entry: str, hashes: Hashes) -> Path | None:
 
 
 def _note_of(entry: str, hashes: Hashes) -> Path:
-    state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    if not state.is_absolute():  # a relative one could lie in a stranger's folder
-        state = Path(os.path.expanduser("~/.local/state"))
+    state = state_folder()
     if not state.is_absolute():
         raise FileNotFoundError("this user has no home")
     key = hashlib.sha256(json.dumps([entry, hashes], sort_keys=True).encode()).hexdigest()
-    return state / "gmmsim" / "code-run" / key
+    return state / "code-run" / key

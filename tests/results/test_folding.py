@@ -3,10 +3,8 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas
 import pyarrow as pa
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import TOY
@@ -33,21 +31,14 @@ def rows_for(numbers, score=lambda number: number % 3 / 2):
 
 
 @given(st.lists(st.lists(st.integers(0, 90))), st.integers(0, 100), st.integers(0, 100))
-def test_the_ledger_counts_each_trial_once_in_any_order(batches, start, length):
+def test_the_ledger_takes_trials_in_any_order(batches, start, length):
     ledger, asked = Ledger(RULE), range(start, start + length)
-    news = sum(np.count_nonzero(ledger.add(rows_for(batch))) for batch in batches)
+    for batch in batches:
+        ledger.add(rows_for(batch))
     stored = {number for batch in batches for number in batch}
     inside = stored & set(asked)
-    assert news == len(stored)
     assert list(ledger.missing(CELL, asked)) == sorted(set(asked) - stored)
     assert ledger.tally(CELL, asked) == (len(inside), sum(number % 3 < 2 for number in inside))
-
-
-def test_a_trial_stored_with_two_verdicts_is_refused():
-    ledger = Ledger(RULE)
-    ledger.add(rows_for([3], lambda _: 0))
-    with pytest.raises(gmmsim.InputError, match="0-3 is stored twice"):
-        ledger.add(rows_for([3], lambda _: 1))
 
 
 def test_copied_parts_do_not_narrow_an_interval(no_figures, cli):

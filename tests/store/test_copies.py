@@ -9,14 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from support import rows
+from support import ROOT, rows
 
 import gmmsim
 from gmmsim.store import parts
 from gmmsim.store.layout import Column
-from gmmsim.store.store import Store, open_for_writing
+from gmmsim.store.store import Store
+from gmmsim.store.writing import open_for_writing
 
 
 def copy_parts(source, target):
@@ -74,6 +76,7 @@ def test_rows_that_disagree_are_refused_by_name_until_they_are_dropped(cli, swee
         ({"score": None}, {"score": np.nan, "count": None}, None),
         ({"outcome": "a"}, {"outcome": "b"}, None),
         ({"trace": [1.0, 2.0]}, {"trace": [1.0, 3.0]}, None),
+        ({"trace": [1.0]}, {"trace": None}, 0),
         ({"trace": [1.0]}, {"trace": [1.0, 3.0]}, None),
     ],
 )
@@ -92,6 +95,43 @@ def test_which_of_two_rows_counts(toy_store, first, second, counts):
     else:
         kept = [r for r in gmmsim.load("s").to_pylist() if r["trial_id"] == others[2]["trial_id"]]
         assert [row["seconds"] for row in kept] == [counts]
+
+
+def test_a_scan_that_starts_over_gives_no_trial_twice_and_misses_none(toy_store):
+    everything = gmmsim.load(toy_store)
+    with open_for_writing("s", Store(toy_store).layout) as writer:
+        for picks in (range(0, 60, 3), range(10, 40), range(30, 60), range(10)):
+            writer.append(everything.take(list(picks)))
+        scan = Store("s").scan()
+        begun = [next(scan), next(scan)]
+        writer.tidy()
+        writer.compact()
+        scanned = pa.concat_tables([*begun, *scan])
+    assert scanned.sort_by("trial_id") == everything.sort_by("trial_id")
+
+
+@pytest.mark.parametrize(("metric", "merges"), [("iterations_run", True), ("step_size", False)])
+def test_released_stores_merge_if_they_differ_only_in_incidental_metrics(metric, merges):
+    for out in ("a", "b"):
+        shutil.copytree(ROOT / "tests/contract/stores/2d21375/committee", out)
+    for part in Path("b/trials").iterdir():
+        table = pq.read_table(part)
+        changed = pc.add(table[metric], 1)
+        pq.write_table(table.set_column(table.column_names.index(metric), metric, changed), part)
+    if merges:
+        assert gmmsim.merge(["a", "b"], "both")["repeated"] == len(rows("a"))
+        assert rows("both") == rows("a")
+    else:
+        with pytest.raises(gmmsim.InputError, match=f"{metric} is"):
+            gmmsim.merge(["a", "b"], "both")
+
+
+def test_a_store_records_its_incidental_metrics_and_an_older_one_takes_them_on(toy_store):
+    table, layout = gmmsim.load(toy_store), Store(toy_store).layout
+    with open_for_writing("s", dataclasses.replace(layout, incidental={"count"})) as store:
+        store.append(table.set_column(table.column_names.index("count"), "count", [[-1] * 60]))
+    assert gmmsim.merge([toy_store, "s"], "both")["trials"] == 60
+    assert Store("both").layout.incidental == {"count"}
 
 
 def test_any_jumble_of_copies_is_read_exported_and_tidied_in_small_pieces(toy_store, monkeypatch):

@@ -11,7 +11,8 @@ import pytest
 from support import ROOT, TOY, rows
 
 import gmmsim
-from gmmsim.store.store import FORMAT, Store
+from gmmsim.store.manifest import FORMAT
+from gmmsim.store.store import Store
 
 ONE_FIGURE = (*TOY, "backend=serial", "plots=[{kind:success}]")
 

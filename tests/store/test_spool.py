@@ -19,7 +19,8 @@ import gmmsim
 from gmmsim.engine import committer
 from gmmsim.errors import RunError
 from gmmsim.store.media import bucket as bucket_module
-from gmmsim.store.store import Store, WritableStore, open_for_upkeep
+from gmmsim.store.store import Store
+from gmmsim.store.writing import WritableStore, open_for_upkeep
 
 SLOWLY = ("method.marks=marks", "method.pause=0.02")
 

@@ -16,7 +16,8 @@ import gmmsim
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.files.atomic import temporary_name
 from gmmsim.store import parts
-from gmmsim.store.store import Store, open_for_writing
+from gmmsim.store.store import Store
+from gmmsim.store.writing import open_for_writing
 
 SERIAL = (*TOY, "backend=serial", "out=s")
 
@@ -58,9 +59,9 @@ def test_real_kills_while_compacting_lose_nothing(cli):
     expected, layout = rows("s"), Store(Path("s")).layout
     script = """if True:
         import os, pathlib, signal, threading, sys
-        from gmmsim.store import store
+        from gmmsim.store import store, writing
         root = pathlib.Path("s")
-        with store.open_for_writing(root, store.Store(root).layout) as opened:
+        with writing.open_for_writing(root, store.Store(root).layout) as opened:
             threading.Timer(float(sys.argv[1]), os.kill, (os.getpid(), signal.SIGKILL)).start()
             while True:
                 opened.commit([])

@@ -20,8 +20,9 @@ from support import ROOT, rows
 import gmmsim
 from gmmsim.files.atomic import temporary_name
 from gmmsim.store.layout import Column
-from gmmsim.store.store import Store, open_for_writing
+from gmmsim.store.store import Store
 from gmmsim.store.where import RowFilter
+from gmmsim.store.writing import open_for_writing
 
 
 def contents(out):

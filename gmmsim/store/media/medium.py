@@ -13,6 +13,10 @@ class Gone(OSError):
     """The very place of the files does not exist, as when a bucket has been deleted."""
 
 
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)
+
+
 def is_passing(status: int) -> bool:
     """Whether an HTTP status tells of an outage, as opposed to an answer."""
     return status in (408, 429) or (status >= 500 and status not in (501, 507))

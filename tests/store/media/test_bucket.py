@@ -16,7 +16,8 @@ from support import ROOT, TOY, rows
 import gmmsim
 from benchmarks.s3_server import KEY_ID, SECRET
 from gmmsim.store.media import bucket as bucket_module
-from gmmsim.store.store import Store, open_for_writing
+from gmmsim.store.store import Store
+from gmmsim.store.writing import open_for_writing
 
 
 def test_every_command_takes_a_url_and_a_copied_bucket_is_a_store(cli, bucket, sweep, toy_store):

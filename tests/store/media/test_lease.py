@@ -17,19 +17,21 @@ import pytest
 import gmmsim
 from gmmsim.store.media import lease
 from gmmsim.store.media.disk import Disk
-from gmmsim.store.store import Store, open_for_writing
+from gmmsim.store.store import Store
+from gmmsim.store.writing import open_for_writing
 
 # Commits one row, freezes itself at the chosen step of the next commit, and says how that ended.
 FREEZING_WRITER = """if True:
     import errno, fcntl, os, signal, sys
-    from gmmsim.store import lease, store
+    from gmmsim.store import store, writing
+    from gmmsim.store.media import lease
 
     def no_flock(*_):
         raise OSError(errno.ENOSYS, "no flock")
 
     fcntl.flock, lease.LEASE_SECONDS = no_flock, 0.5
     toy = store.Store("toy")
-    with store.open_for_writing(sys.argv[1], toy.layout) as writer:
+    with writing.open_for_writing(sys.argv[1], toy.layout) as writer:
         writer.append(toy.read().slice(0, 1))
         fence = writer._fence
 
@@ -137,4 +139,4 @@ def test_a_reader_keeps_up_with_a_writer_that_merges_parts(out, toy_store):
         seen = next(scan)["trial_id"].to_pylist()
         writer.compact()
         seen += [each for group in scan for each in group["trial_id"].to_pylist()]
-    assert set(seen) == set(table["trial_id"].to_pylist())
+    assert sorted(seen) == sorted(table["trial_id"].to_pylist())
