@@ -1,157 +1,106 @@
-"""What release 0.1.0 promised, less what the changelog takes back. Never remake its record."""
+"""What the releases promised, less what CHANGELOG.md takes back.
 
-import inspect
+released.json is what interface.py read from release 2d21375, which kept all that 61fe215 had.
+"""
+
 import json
-import operator
-import re
-import shutil
-from pathlib import Path
 
-import numpy as np
 import pytest
-import yaml
-from support import rows
+from contract import interface
 
 import gmmsim
 
-HERE = Path(__file__).parent
-RELEASE = json.loads((HERE / "release-0.1.0.json").read_text(encoding="utf-8"))
-GRIDS = ("committee", "two_gaussians", "lower_bound")
-# Each of these has its upgrade step in CHANGELOG.md.
-RELEASE["signatures"]["two_gaussians"][3] = "reduction='held_out'"
-RELEASE["choices"]["two_gaussians"]["method.reduction"] = ["held_out"]
-NEW_DEFAULTS = {
-    "method.init": "auto",
-    "method.solver": "lbfgs",
-    "method.iterations": None,
-    "method.reduction": "held_out",
-}
-WITH_THE_DEFAULT_LEARNER = ("mu", "sigma", "all_sigmas", "dimension", "inputs")
-VALUES = gmmsim.Mixture([0.4, 0.6], [0, 5], [1, 1]).sample(500, np.random.default_rng(0))
+RELEASED = json.loads((interface.HERE / "released.json").read_text(encoding="utf-8"))
+WITH_THE_DEFAULT_LEARNER = (
+    "all_sigmas",
+    "both_components",
+    "dimension",
+    "fisher_gap",
+    "generalisation",
+    "high_dimension",
+    "inputs",
+    "minority",
+    "mu",
+    "sigma",
+    "teachers",
+    "whitening",
+)
 
 
-def copied(name):
-    shutil.copytree(HERE / "stores" / "61fe215" / name, name)
-    (record,) = Path(name, "runs").iterdir()
-    return json.loads(record.read_text())["command"]
+def take_back(released):
+    """Each of these has its upgrade step in CHANGELOG.md."""
+    released["signatures"]["two_gaussians"]["reduction"]["default"] = "'held_out'"
+    committee, two_gaussians = (released["settings"][key] for key in ("committee", "two_gaussians"))
+    committee["method.init"]["default"] = "auto"
+    committee["method.solver"]["default"] = "lbfgs"
+    committee["method.iterations"]["default"] = None
+    reduction = two_gaussians["method.reduction"]
+    reduction["default"] = "held_out"
+    del reduction["choices"]["direction"], reduction["choices"]["coordinates"]
+
+    earlier = {"init": "near", "solver": "gd", "iterations": 12_000}
+    for study in released["studies"].values():
+        name, method = study["study"], study["method"]
+        if name in WITH_THE_DEFAULT_LEARNER:
+            study["method"] = {key: method[key] for key in method.keys() - earlier.keys()}
+        elif name == "convexity":
+            method["init"] = "small"
+        elif name == "starts":
+            method["init"].insert(0, "auto")
+            del method["iterations"]
+        elif study["experiment"] == "committee" and name != "estimated_scores":
+            study["method"] = earlier | method  # it now names what were the defaults
 
 
-def keeps(released, today):
-    """Whether `today` has all that `released` has. Numbers may be spelt either way."""
-    if isinstance(released, dict):
-        return all(key in today and keeps(value, today[key]) for key, value in released.items())
-    if isinstance(released, list):
-        return len(released) == len(today) and all(map(keeps, released, today))
+take_back(RELEASED)
+
+
+def broken(released, today, path=""):
+    """Each promise that `today` does not keep. It may have more."""
+    if isinstance(released, dict) and isinstance(today, dict):
+        for key, value in released.items():
+            if key in today:
+                yield from broken(value, today[key], f"{path}/{key}")
+            else:
+                yield f"{path}/{key} is gone"
+    elif as_numbers(released) != as_numbers(today):
+        yield f"{path} was {released}, and is {today}"
+
+
+def as_numbers(value):
+    """A number may be spelt 1e3 or 1000."""
+    if isinstance(value, list):
+        return list(map(as_numbers, value))
     try:
-        return float(released) == float(today)
+        return float(value)
     except (TypeError, ValueError):
-        return released == today
+        return value
 
 
-@pytest.mark.parametrize("name", RELEASE["signatures"])
-def test_exported_functions_take_their_arguments(name):
-    signature = inspect.signature(operator.attrgetter(name)(gmmsim))
-    today = {key: each for key, each in signature.parameters.items() if key != "self"}
-    by_position, named = True, set()
-    for position, text in enumerate(RELEASE["signatures"][name]):
-        argument, _, default = text.partition("=")
-        if argument.startswith("*"):
-            by_position = False
-            assert argument == "*" or argument in re.sub(":[^,]*", "", str(signature))
-            continue
-        named.add(argument)
-        parameter = today[argument]
-        if by_position:
-            assert list(today)[position] == argument
-            assert parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-        if default:
-            assert parameter.default is not parameter.empty
-            assert default in ("...", repr(parameter.default))
-    for added in (today[key] for key in today.keys() - named):
-        assert added.default is not added.empty or added.kind.name.startswith("VAR_")
+@pytest.mark.parametrize("part", ["attributes", "flags", "json_keys", "settings", "config"])
+def test_what_was_released_is_kept(part):
+    assert list(broken(RELEASED[part], getattr(interface, part)())) == []
 
 
-def test_returned_objects_keep_their_attributes():
-    objects = {
-        "Mixture": gmmsim.Mixture([1], [0], [1]),
-        "Moments": gmmsim.Moments.of(VALUES[:100]) + gmmsim.Moments.of(VALUES[100:]),
-        "Streams": gmmsim.Streams(0, 0, 1),
-        "fit": gmmsim.fit(VALUES),
-        "two_gaussians": gmmsim.two_gaussians(VALUES),
-        "run": gmmsim.run(*copied("lower_bound")),
-    }
-    for name, attributes in RELEASE["attributes"].items():
-        assert [each for each in attributes if not hasattr(objects[name], each)] == []
+def test_every_released_call_still_works():
+    today = interface.signatures()
+    assert list(broken(RELEASED["signatures"], today)) == []
+    for name, released in RELEASED["signatures"].items():
+        added = today[name].keys() - released.keys() - {"*"}
+        assert [key for key in added if "default" not in today[name][key]] == [], name
     assert issubclass(gmmsim.InputError, ValueError) and issubclass(gmmsim.RunError, RuntimeError)
 
 
-@pytest.mark.parametrize("command", RELEASE["flags"])
-def test_commands_keep_their_flags_and_choices(cli, capsys, command):
-    with pytest.raises(SystemExit, match="0"):
-        cli(*command.split(), "--help")
-    usage = capsys.readouterr().out
-    for flag in RELEASE["flags"][command]:
-        assert re.search(rf"[\s\[{{,]{re.escape(flag)}[\s\]}},]", usage), flag
+@pytest.mark.parametrize("overrides", RELEASED["studies"])
+def test_a_study_runs_the_same_cells(overrides):
+    released, today = RELEASED["studies"][overrides], interface.study(*overrides.split())
+    assert list(broken(released, today)) == []
+    assert list(broken({key: today[key] for key in ("problem", "method")}, released)) == []
 
 
-def test_config_keys_keep_their_defaults_and_can_be_set(cli):
-    released = RELEASE["config"]
-    assert keeps(released, yaml.safe_load(cli("--cfg", "job").out))
-    for key, value in released.items():
+def test_every_released_key_can_be_set(cli):
+    overrides = []
+    for key, value in RELEASED["config"].items():
         pairs = value.items() if isinstance(value, dict) else [("", value)]
-        overrides = [f"{key}.{name}".strip(".") + f"={json.dumps(each)}" for name, each in pairs]
-        cli("study=default", *(each.replace('"', "") for each in overrides), "--cfg", "job")
-
-
-@pytest.mark.parametrize("experiment", GRIDS)
-def test_experiments_keep_their_settings_and_metrics(cli, experiment):
-    lines = [line.split() for line in cli("settings", experiment).out.splitlines() if line]
-    listed = {words[0]: words[1:] for words in lines}
-    for key, default in RELEASE["settings"][experiment].items():
-        assert keeps(json.dumps(NEW_DEFAULTS.get(key, default)).strip('"'), listed[key][0]), key
-    for key, choices in RELEASE["choices"][experiment].items():
-        assert set(choices) <= {word.strip("[],") for word in listed[key]}
-    assert set(RELEASE["metrics"][experiment]) <= set(listed)
-
-
-@pytest.mark.parametrize("overrides", RELEASE["studies"])
-def test_studies_keep_their_meaning(cli, overrides):
-    released = RELEASE["studies"][overrides]
-    today = yaml.safe_load(cli(*overrides.split(), "--cfg", "job", "--resolve").out)
-    if today["study"] in WITH_THE_DEFAULT_LEARNER:
-        released = released | {"method": {}}
-    elif today["experiment"] == "committee":  # it names what were the defaults
-        earlier = {"init": "near", "solver": "gd", "iterations": 12_000}
-        released = released | {"method": earlier | released["method"]}
-    assert keeps(released, today)
-    assert keeps({key: today[key] for key in ("problem", "method")}, released)
-
-
-def test_json_keeps_its_keys(cli):
-    def printed(*arguments):
-        return json.loads(cli(*arguments, "--json").out)
-
-    def has(content, keys):
-        return set(keys.split()) <= set(content)
-
-    copied("committee")
-    status, estimate = printed("status", "committee"), "value low high"
-    assert has(status, "study experiment trials ok crashed wanted cells varying running")
-    boundaries = printed("boundary", "committee")
-    assert has(boundaries[0], "mu1 solver n_star low high trials status crashed")
-    assert boundaries == gmmsim.boundary("committee")
-    copied("lower_bound")
-    (law, *_) = printed("scaling", "lower_bound", "sigma", "--of", "squared_hellinger")
-    assert has(law, "where axis exponent reference points") and has(law["exponent"], estimate)
-    assert has(law["points"][1], f"at ratio {estimate}")
-    assert has(law["points"][1]["ratio"], estimate)
-    trial_id = rows("lower_bound")[0]["trial_id"]
-    assert has(printed("replay", "lower_bound", trial_id), "row matches stored")
-
-    np.savetxt("x.csv", np.hstack([VALUES, VALUES[::-1]]), delimiter=",")
-    fitted = printed("fit", "x.csv", "--column", 1, "--method", "pearson", "--plot")
-    assert set(RELEASE["attributes"]["fit"]) - {"mixture"} | {"figure"} <= set(fitted)
-    assert has(fitted["intervals"], "weights means stds")
-    assert has(fitted["candidates"][0], "weights means stds log_likelihood sixth_moment_gap")
-    several = printed("fit", "x.csv", "--column", 1, "--column", 2, "--save-mixture", "m.yaml")
-    assert has(several, "covariances mixture_file")
+        overrides += [f"{key}.{name}".strip(".") + f"={json.dumps(each)}" for name, each in pairs]
+    cli(*(each.replace('"', "") for each in overrides), "--cfg", "job")
