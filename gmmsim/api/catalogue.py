@@ -5,6 +5,7 @@ from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
+from gmmsim.api.declaration import command
 from gmmsim.experiments.loader import load_experiment, locate
 from gmmsim.study.config.compose import Composer
 
@@ -15,7 +16,16 @@ class Studies(dict[str, str]):
     topics: dict[str, list[str]]
 
 
+@command()
 def studies(config_dir: str | os.PathLike[str] | None = None) -> Studies:
+    """List the studies: ready-made questions, run by study=NAME.
+
+    Args:
+        config_dir: Also list your own, in DIR/study/*.yaml.
+
+    Returns:
+        Each study's description, by name.
+    """
     composer = Composer(None if config_dir is None else Path(config_dir))
     found = Studies()
     found.topics = {}
@@ -26,8 +36,20 @@ def studies(config_dir: str | os.PathLike[str] | None = None) -> Studies:
     return found
 
 
+@command()
 def settings(experiment: str = "committee") -> dict[str, dict[str, Any]]:
-    """An experiment's `settings`, with their help, choices and any default, and its `metrics`."""
+    """List an experiment's settings and metrics.
+
+    A setting can be given a value, or swept, as in problem.d=5,10. A metric is measured in each
+    trial.
+
+    Args:
+        experiment: committee, two_gaussians, lower_bound, mixture, or your own .py file.
+
+    Returns:
+        A mapping of `settings` and `metrics`, each by name and with its `help`. A setting also has
+        its `choices` and any `default`.
+    """
     loaded = load_experiment(locate(experiment, [Path.cwd()]))
     return {
         "settings": {

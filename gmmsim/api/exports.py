@@ -5,11 +5,12 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 import pyarrow as pa
 
 from gmmsim import waiting
+from gmmsim.api.declaration import command
 from gmmsim.api.outputs import checked_output
 from gmmsim.api.rows import Rows, flat_rows
 from gmmsim.api.stores import boundary, compare, rates, scaling
@@ -25,24 +26,45 @@ from gmmsim.store.selection import open_store
 
 log = logging.getLogger(__name__)
 
-_FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_FORMATS: dict[str, Literal["csv", "markdown", "latex"]] = {
+    ".csv": "csv",
+    ".md": "markdown",
+    ".tex": "latex",
+}
 
 
+@command(like="boundary")
 def export(
     out: Out,
     output: str | os.PathLike[str] | TextIO,
     *,
-    what: str | None = None,
-    format: str | None = None,
+    what: Literal["trials", "boundaries", "rates", "laws", "comparisons", "surface"] | None = None,
+    format: Literal["csv", "markdown", "latex"] | None = None,
     by: str | None = None,
     of: str | None = None,
     reference: Value = None,
     **reading: Any,
 ) -> None:
-    """Write `trials`, `boundaries`, `rates`, `laws`, `comparisons` or the `surface`.
+    """Trials as CSV, or a table as CSV, Markdown or LaTeX.
 
-    `output` is an open text file, or a path, whose ending picks `csv`, `markdown` or `latex`. Laws
-    and comparisons are `by` a setting. The other keywords are as for `scaling` and `compare`.
+    CSV is for programs: it has every digit, and the keys of the JSON. A mixture's file name is in
+    mixture_name. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Markdown and LaTeX are for readers: rounded, with labels as headers, a caption that states the
+    rule, and any cautions as notes. LaTeX is a whole float, labelled tab:FILE, and spans both
+    columns if it is too wide for one. It uses booktabs if you load it.
+
+    Args:
+        output: A path, whose ending picks the format, or an open text file.
+        what: Every trial, which is for CSV only and is its default; n* with theory, which is the
+            default otherwise; each cell's rate; the laws of `scaling`; the rows of `compare`; or
+            the surface's n* at each combination tried.
+        format: Default: by the file's ending (.csv, .md or .tex), or else csv.
+        by: The setting that laws or comparisons go by. Without it, laws are the factors of the
+            surface's law.
+        of: For laws or comparisons, use this metric in place of n*.
+        reference: For laws or comparisons, the value that the others are set against.
+        labels: Other names for settings, metrics and values, as for `plot`.
     """
     tables = ("boundaries", "rates", "laws", "comparisons", "surface")
     check_choice("what", what, (None, "trials", *tables))

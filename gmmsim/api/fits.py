@@ -3,9 +3,11 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
+from gmmsim.api.declaration import command
 from gmmsim.api.outputs import checked_output
 from gmmsim.errors import InputError
 from gmmsim.fitting.fit import fit_sample
@@ -14,19 +16,20 @@ from gmmsim.fitting.result import Fit
 from gmmsim.mixture import mixture_file
 
 
+@command()
 def fit(
     data: str | os.PathLike[str] | ArrayLike,
     column: str | int | Sequence[str | int] | None = None,
     *,
     counts: str | int | ArrayLike | None = None,
-    method: str = "mle",
+    method: Literal["mle", "moments", "pearson"] = "mle",
     components: int | str | range = 2,
-    covariance: str = "full",
-    classes: str | None = None,
-    ends: str | None = None,
+    covariance: Literal["full", "diagonal", "tied", "spherical"] = "full",
+    classes: Literal["midpoints", "upper", "lower", "values"] | None = None,
+    ends: Literal["open", "closed"] | None = None,
     sheppard: bool = True,
     delimiter: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     missing: Sequence[str] = (),
     plot: str | os.PathLike[str] | None = None,
     save_mixture: str | os.PathLike[str] | None = None,
@@ -36,9 +39,49 @@ def fit(
     sheet: str | None = None,
     posteriors: str | os.PathLike[str] | None = None,
 ) -> Fit:
-    """Fit a Gaussian mixture to a file's columns, a data frame, or an array (n,) or (n, d).
+    """Fit a Gaussian mixture to your data.
 
-    The arguments are the flags of `gmmsim fit`; docs/fitting.md describes them.
+    It reads Parquet, spreadsheets, and text separated by commas, semicolons, tabs, bars or spaces,
+    gzipped or not. It copes with decimal commas, thousands separators, titles, comments, blank rows
+    and a missing header. Rows with a missing value are left out, and listed. The limits are 4 GB a
+    file, 100 million values, 100 columns and 20 components.
+
+    Args:
+        data: A text table, a spreadsheet or a Parquet file. In Python, also a data frame, or an
+            array (n,) or (n, d).
+        column: A name in any letter case, a number from 1, or a range such as 2-5 or height:weight.
+            Several may be given. It may be left out when only one column is numeric.
+        counts: For a frequency table, the column that says how often each value occurs. Counts that
+            are not whole are shares.
+        method: mle is maximum likelihood, with intervals from the profile likelihood or the
+            observed information. moments fits two components to the moments, and pearson two of one
+            column, listing every candidate; their intervals are from the bootstrap.
+        components: A number, a range such as 2-5, or auto, which goes from 1 to 9 until two in a
+            row are no better. The lowest BIC is chosen.
+        covariance: The form of each component's covariance matrix; tied is one for them all.
+        classes: What a frequency table's values are. Left out, evenly spaced values are midpoints,
+            those that end in Inf or start with -Inf are upper or lower edges, and uneven ones are
+            exact values. Labels such as 10-20, <10 or 30+, and two columns of edges, need no
+            option.
+        ends: Whether a frequency table's outer classes are unbounded.
+        sheppard: Whether the moment methods apply Sheppard's corrections to classes of equal width,
+            as they do by default.
+        delimiter: What separates the columns, where the file is ambiguous: , ; | tab space or none.
+        decimal: The decimal mark, where the file is ambiguous.
+        missing: A code for a missing value, as in --missing=-999, besides an empty cell, NA, NaN,
+            null, -, ? and the like. Several may be given.
+        plot: Draw the fit into this .png, .pdf or .svg file. The flag alone writes fit.png.
+        save_mixture: Write the mixture to this .yaml file, for use as problem.mixture.
+        starts: How many random starts. Default: 6 for two components, and otherwise up to 90, as
+            the size allows.
+        weights: The column of survey weights. The rows count as Kish's effective sample size.
+        sample_size: The total, if the counts are shares. Without it they give no intervals.
+        sheet: Of a spreadsheet. Default: the first.
+        posteriors: Write every row to this .csv file, with its likeliest component and each one's
+            probability.
+
+    Returns:
+        The mixture, with its intervals and cautions.
     """
     plot = _output("--plot", plot, (".png", ".pdf", ".svg"), data)
     save_mixture = _output("--save-mixture", save_mixture, (".yaml", ".yml"), data)

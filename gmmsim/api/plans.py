@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gmmsim.api.declaration import command
 from gmmsim.api.fits import fit
 from gmmsim.api.studies import run
 from gmmsim.errors import InputError
@@ -30,10 +31,28 @@ _POWERS_SHOWN = (0.5, 0.7, 0.8, 0.9, 0.95)
 
 @dataclass(frozen=True)
 class Power:
-    """`low` and `high` are the simulation's 95% interval, which takes the pilot's fit as the truth.
+    """What `power` returns: the sample size that a goal needs.
 
-    `pilot_low` and `pilot_high` are the range that the doubt in that fit allows. `curve` has
-    `n` and `power` near the answer. `pilot_p_value` is the test of `detect` on the pilot itself.
+    Attributes:
+        goal: The goal, in words.
+        level: The share of studies that must meet it.
+        status: found, or why there is no answer, as for `boundary`.
+        n_star: The sample size, if the pilot's fit is the truth.
+        low: The lower end of the simulation's 95% interval.
+        high: Its upper end.
+        theory: The sample size that theory predicts.
+        pilot_low: The lower end of the 95% range that the uncertainty of the pilot's fit allows,
+            which is often far wider. Simulated pilots are refitted, and theory scales the answer to
+            each.
+        pilot_high: Its upper end.
+        pilot_too_small: That range spans over twenty times; or the pilot is one Gaussian, which
+            gets no answer at all.
+        pilot_p_value: With `detect`, that test on the pilot itself. It is never below 1/4,001.
+        curve: Mappings of `n` and `power`, near the answer.
+        cautions: Sentences to read beside the answer.
+        figure: The search's figure.
+        report: The search's report.
+        fit: The pilot's fit.
     """
 
     goal: str
@@ -54,6 +73,7 @@ class Power:
     fit: Fit | None = field(default=None, repr=False)
 
 
+@command(like="fit", without=["plot", "save_mixture", "posteriors"])
 def power(
     data: Any,
     column: str | int | Sequence[str | int] | None = None,
@@ -65,11 +85,28 @@ def power(
     quiet: bool = False,
     **fitting: Any,
 ) -> Power:
-    """The samples with which a goal is met in `level` of studies.
+    """The sample size that a goal needs, from a pilot's data.
 
-    `data` is a pilot as `fit` takes it, with `fit`'s keywords, or a Mixture or its YAML file. The
-    goal is every mean to within a distance, or to `detect` that the data are not one Gaussian.
-    `overrides` go to the search, as in "backend=local" or "search.precision=0.1".
+    It fits the pilot, and then searches for the n at which enough simulated studies meet the goal.
+    The store and the report go to results/power/. The simulated studies fit full or diagonal
+    covariances to unrounded values, so a pilot's tied or spherical form and its rounding do not
+    carry over.
+
+    Args:
+        data: A pilot, as `fit` takes it, or a mixture's .yaml file. In Python, also a `Mixture`.
+        means_within: The goal that maximum likelihood puts every mean within this distance of the
+            truth, in the data's units.
+        detect: The goal that a test at the 5% level rejects one Gaussian. It is Neyman's smooth
+            test with four terms, calibrated on 4,000 simulated samples. With several columns it
+            looks along the direction in which the pilot's fit is least Gaussian.
+        level: The share of studies that must meet the goal.
+        overrides: For the search, such as backend=local or search.precision=0.1.
+
+    Python only:
+        quiet: Show no progress.
+
+    Returns:
+        The sample size, with the range that the pilot allows.
     """
     if detect == (means_within is not None):
         raise InputError("give one goal: --means-within X, or --detect.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from gmmsim.api.declaration import command
 from gmmsim.api.outputs import checked_output
 from gmmsim.api.reading import checked_labels
 from gmmsim.errors import InputError, RunError, check_choice
@@ -29,6 +30,7 @@ from gmmsim.study.reading import read_results
 log = logging.getLogger(__name__)
 
 
+@command(like="boundary", without=["out"])
 def plot(
     *stores: Out | Iterable[Out],
     kind: str | None = None,
@@ -59,9 +61,69 @@ def plot(
     labels: Mapping[str, str] | None = None,
     **reading: Any,
 ) -> Figure:
-    """Draw on a new figure or on `ax`, and write it to `output` if given. No store is changed.
+    """A figure of one or several stores, for a paper.
 
-    docs/figures.md describes the options. The other keywords are those of `boundary`.
+    It is one column wide, in colours that are safe for the colour-blind, and with markers and
+    hatching for print in grey. No store is changed.
+
+    Settings other than `x` become overlays or panels, up to 16 panels. Several stores are one more
+    setting, called store. Each keeps its own rule, and if the rules differ the legend gives them.
+
+    Hollow marks are not estimates. A triangle points past the values tried, a ring has a caution, a
+    square is limited by the budget, and those along the top edge name a status.
+
+    In titles and labels, text between $ signs is mathematics; a backslash before $ makes it a
+    dollar sign.
+
+    Args:
+        *stores: The directories or the buckets' URLs that runs wrote to. In Python, also what `run`
+            returned.
+        kind: boundary: n* against `x`, with theory. success: the success rate against n. phase:
+            that rate over `x` and n, with n*. outcomes: the failures by outcome. metric: the median
+            of `y` against `x`. trace: one list metric against another. map and doubt: contours of
+            n*, or of its interval's width, over pairs of axes. slices: the surface along each axis,
+            with its band and theory. ratio: the surface over theory. Default: boundary; or success
+            for one curve, and metric for one n.
+        output: The file to write: .pdf, .svg, or .png at 300 dpi.
+        x: The setting on the horizontal axis. For a trace, a list metric, unless the study declares
+            one.
+        y: The metric to draw, or a map's second setting.
+        hue: The setting whose values are overlaid.
+        theory: The metric that predicts `y`. In Python, False leaves all predictions out.
+        shape: A bound with an unknown constant: for the committee, paper_bound or 'd log²d'; in a
+            metric plot, another metric. It is scaled to meet its series where it is least, and
+            stops with a mark where it would flatten the data.
+        slope: Draw the power law with this exponent, and label the fitted one. It needs a positive
+            `x`.
+        log_x: Whether the horizontal axis is logarithmic. Default: as suits the values.
+        log_y: The same for the vertical axis.
+        pool_n: Pool the trials of every n, for a metric that does not depend on n.
+        title: The figure's title.
+        xlabel: The horizontal axis's label.
+        ylabel: The vertical axis's label.
+        xlim: The horizontal range, such as 1e3..1e5, or one end, as in ..1e5. A negative end needs
+            =, as in --xlim=-1..3. In Python, a pair with None for a free end.
+        ylim: The vertical range, in the same way.
+        caption: Whether the figure has its caption. If not, the command prints it for you to use.
+            In Python, it is the figure's `get_label()`.
+        legend: Whether the figure has a legend.
+        width: In inches. Default: 3.5, or 7 for several panels.
+        height: In inches.
+        font: A font family, such as serif.
+        font_size: In points. Default: 8.
+        style: A Matplotlib style's name or file. The options here come first, then what your style
+            or matplotlibrc changes, text.usetex included, and then gmmsim's own look.
+        labels: Other names, as in 'mu1=mean $m$': for a setting, a metric, a store, a text value, a
+            mixture's file, or any value as SETTING:VALUE, such as whiten:false=raw. Several may be
+            given. In Python, a mapping.
+
+    Python only:
+        ax: Your own Matplotlib axes, or as many as the kind has panels. Every series is overlaid
+            there, in colours that are not there yet, with no caption.
+        label: What to call this drawing in the legend.
+
+    Returns:
+        Matplotlib's figure.
     """
     check_choice("--kind", kind, (None, *PLOT_KINDS))
     path = None if output is None else checked_output("--output", output, (".pdf", ".svg", ".png"))

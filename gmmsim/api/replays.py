@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from gmmsim.api.declaration import command
 from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
 from gmmsim.study.libraries import changed_libraries
@@ -10,6 +11,7 @@ from gmmsim.study.replay import replay as run_again
 from gmmsim.study.trust import Permission
 
 
+@command(like="boundary")
 def replay(
     out: Out,
     trial_id: str,
@@ -17,10 +19,14 @@ def replay(
     trust: bool = False,
     config_dir: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """The new `row`, whether it `matches`, and the `stored` values of the columns that differ.
+    """Run one trial alone, and check it against its row.
 
-    If some do, `libraries` is a sentence that names those whose versions differ too, or None.
-    Code that you have not run here is run only from your own `config_dir`, or with `trust`.
+    Args:
+        trial_id: From the trial_id column, as `export` writes it.
+
+    Returns:
+        The new `row`, whether it `matches`, and the `stored` values of the columns that differ. If
+        some do, `libraries` is a sentence that names those whose versions differ too, or None.
     """
     row, differing = run_again(out, trial_id, Permission(trust, config_dir))
     libraries = changed_libraries(Store(out).runs()) if differing else None

@@ -16,7 +16,10 @@ _ROWS_IN_A_NOTEBOOK = 200
 
 
 class Rows(list[Row]):
-    """The list that a command prints with --json. `text` is what it prints without."""
+    """The list of mappings that a command prints with --json. `text` is what it prints without.
+
+    A notebook shows it as a table.
+    """
 
     text = ""
     _table = TextTable("", [], [])

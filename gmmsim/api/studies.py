@@ -31,8 +31,18 @@ log = logging.getLogger(__name__)
 class Run:
     """What `run` returns. It can be passed wherever a store's path is expected.
 
-    `summary` is the table that the command prints, and `faults` names each figure that could not
-    be drawn. For a store in a bucket, URLs take the place of paths.
+    For a store in a bucket, URLs take the place of paths. A notebook shows it as a table.
+
+    Attributes:
+        out: The store.
+        boundaries: What `boundary` gives; or after the search of a surface, its `points`.
+        report: The report's page.
+        figures: The report's figures.
+        new_trials: How many trials this call ran.
+        crashed: How many trials raised an exception.
+        summary: The table that the command prints.
+        faults: A message for each figure that could not be drawn.
+        experiment: The experiment that was run.
     """
 
     out: Location
@@ -68,8 +78,22 @@ def run(
 ) -> Run:
     """Run a study, or what is left of it, and write its report.
 
-    Overrides are written as on the command line, or as keywords with Python values:
-    run("study=mu", problem={"mu1": [0, 2]}, backend="local", out="results/two").
+    >>> done = gmmsim.run("study=mu", problem={"mu1": [0, 2]}, backend="local", out="results/two")
+    >>> done.to_pandas()
+
+    It works in scripts and notebooks, with no `__main__` guard. If you are connected to Ray, it
+    uses that connection and leaves it open; those workers must then have this gmmsim installed. Bad
+    input raises `InputError`. A run that cannot finish raises `RunError`, and keeps its finished
+    trials.
+
+    Args:
+        *overrides: Keys to set, such as study=mu or trials=40.
+        config_dir: A folder with your own study/ and other config groups.
+        quiet: Show no progress.
+        **settings: Overrides as Python values. A section is a mapping, and an axis is a list.
+
+    Returns:
+        The boundaries, and where the store, the report and the figures are.
     """
     study = continuing(plan_study(overrides, settings, config_dir))
     study.check()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from gmmsim.api.declaration import command
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
 from gmmsim.errors import InputError
@@ -19,12 +20,18 @@ from gmmsim.store.media.location import Out
 Place = str | Mapping[str, Value]
 
 
+@command(like="boundary", without=["along"])
 def surface(out: Out, *, at: Place | Iterable[Place] | None = None, **reading: Any) -> Summary:
-    """n* at each place in `at`, such as {"mu1": 2, "d": 10}, or else at each combination tried.
+    """One smooth n* over all numeric axes, and its law.
 
-    `surfaces` has one entry for each combination of the settings that are not numbers. `law` is
-    that of the only surface, and `check` that of the one that fits worst. The other keywords are
-    those of `boundary`.
+    Args:
+        at: Where to give n*, such as mu1=2,d=10. Several may be given. Default: each combination
+            that was tried. In Python, also a mapping such as {"mu1": 2, "d": 10}.
+
+    Returns:
+        `points` are `Rows` of n*. `surfaces` has one entry for each combination of the settings
+        that are not numbers. `law` is that of the only surface, and `check` that of the one that
+        fits worst.
     """
     results = read_labelled(out, Reading(along="n", **reading))
     if len({tally.values["n"] for tally in results.tallies}) < 2:

@@ -3,13 +3,13 @@
 import glob
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from gmmsim.cli.parser import COMMANDS, parser_of
+from gmmsim.cli.commands import RUN, command_names, is_command
+from gmmsim.cli.parser import parser_of
 from gmmsim.errors import InputError, check_choice
 from gmmsim.study.config.compose import Composer
 from gmmsim.study.config.keys import KNOWN, SECTIONS
@@ -22,8 +22,7 @@ _REQUESTS = [
 ]
 
 
-def completion(arguments: Namespace) -> None:
-    request = arguments.shell_completion
+def complete(request: str) -> None:
     check_choice("--shell-completion", request, _REQUESTS)
     if request.startswith("query="):
         line = os.environ.get("COMP_LINE", "")
@@ -45,14 +44,14 @@ def completion(arguments: Namespace) -> None:
 
 def _candidates(words: list[str], partial: str) -> Iterator[str]:
     """What may follow `words`. Where there is nothing, the shell offers file names."""
-    command = words[0] if words and words[0] in COMMANDS else "run"
+    command = words[0] if words and is_command(words[0]) else RUN
     actions = parser_of(command)._option_string_actions
     if partial.startswith("-"):
         yield from actions
     elif words and words[-1] in actions and actions[words[-1]].nargs != 0:
         yield from actions[words[-1]].choices or ()
-    elif command in ("run", "submit"):
-        yield from () if words else COMMANDS
+    elif command in (RUN, "submit"):
+        yield from () if words else command_names()
         yield from _overrides(words, partial)
 
 

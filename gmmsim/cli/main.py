@@ -2,32 +2,17 @@
 
 import atexit
 import gc
-import importlib
 import logging
 import signal
 import sys
-from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from gmmsim import interrupts, waiting
+from gmmsim.cli.commands import RUN, call
 from gmmsim.cli.parser import parse
 from gmmsim.errors import InputError, RunError
 from gmmsim.files import console
-
-_MODULES = {
-    "run": "study",
-    "completion": "completion",
-    "studies": "catalogue",
-    "settings": "catalogue",
-    "fit": "fit",
-    "power": "power",
-    "plot": "plot",
-    "repair": "upkeep",
-    "merge": "upkeep",
-    "drop": "upkeep",
-    "launcher": "launcher",
-    "submit": "submit",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,22 +33,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    arguments = parse(argv)
-    module = importlib.import_module(f"gmmsim.cli.{_MODULES.get(arguments.command, 'store')}")
-    status = int(getattr(module, arguments.command)(arguments) or 0)
+    name, values = parse(argv)
+    if "shell_completion" in values:
+        from gmmsim.cli.completion import complete  # Hydra is slow to import
+
+        complete(values["shell_completion"])
+        status = 0
+    else:
+        status = call(name, values)
     if failure := console.lost_output():
         problem = f"standard output could not be written: {failure.strerror}."
-        if not _has_stored_its_result(arguments):
+        if not _has_stored_its_result(name, values):
             raise RunError(problem)
         print(f"warning: {problem}", file=sys.stderr)
     return status
 
 
-def _has_stored_its_result(arguments: Namespace) -> bool:
+def _has_stored_its_result(name: str, values: Mapping[str, Any]) -> bool:
     """Every other command has failed if what it printed is lost."""
-    if arguments.command == "run":
-        return not (arguments.cfg or arguments.dry_run)
-    return bool(arguments.command == "submit")
+    only_prints = values.keys() & {"cfg", "dry_run", "info", "shell_completion"}
+    return name in (RUN, "submit") and not only_prints
 
 
 def _show_warnings() -> None:

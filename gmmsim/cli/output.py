@@ -1,12 +1,17 @@
-"""Printing JSON."""
+"""What several commands print."""
 
 import json
 import math
+import shlex
 from typing import Any
 
 
 def print_json(content: Any) -> None:
     print(json.dumps(_finite(content), indent=2))
+
+
+def point_to_report(out: str) -> None:
+    print(f"`gmmsim report {shlex.quote(out)}` writes its report and figures anew.")
 
 
 def _finite(value: Any) -> Any:

@@ -1,34 +1,17 @@
-"""The commands, and parsing a command line. Nothing heavy is imported, so that --help is quick."""
+"""Parsing a command line. Nothing heavy is imported, so that --help is quick."""
 
 import argparse
+import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import gmmsim
-from gmmsim.cli import flags
+from gmmsim.api.declaration import exported
+from gmmsim.cli.commands import RUN, command_names, declaration_of, is_command
+from gmmsim.cli.flags import add_parameter, typed_as
 from gmmsim.errors import InputError, suggestion
 
-COMMANDS = {
-    "studies": "list the studies",
-    "settings": "list an experiment's settings and metrics",
-    "status": "what a store holds, and whether a run is going",
-    "boundary": "n* with its 95% interval, under any success rule",
-    "rates": "each cell's success rate and median",
-    "surface": "one smooth n* over all numeric axes, and its law",
-    "scaling": "the exponent of n* in an axis, and ratios along it",
-    "compare": "a setting's values against each other, on paired trials",
-    "plot": "a figure of one or several stores, for a paper",
-    "report": "write the figures and report.html again",
-    "export": "trials as CSV, or a table as CSV, Markdown or LaTeX",
-    "replay": "run one trial alone, and check it against its row",
-    "repair": "set damaged parts of a store aside",
-    "merge": "join stores of one experiment",
-    "drop": "remove the trials of a mistaken sweep",
-    "fit": "fit a Gaussian mixture to a data file",
-    "power": "the sample size that a goal needs, from a pilot file",
-    "submit": "run a study on a cluster through Ray Jobs",
-    "launcher": "write a cluster's launcher file, for use without a checkout",
-}
 _EXAMPLES = """
 examples:
   gmmsim                                    the default study, on an embedded Ray
@@ -43,89 +26,81 @@ exit status: 0 done, 1 trials crashed or the run could not finish, 2 bad input,
 130 interrupted"""
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """Never breaks a line inside a flag."""
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        return textwrap.wrap(text, width, break_on_hyphens=False)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """The arguments, with `command` set; it is `run` for a bare list of overrides."""
+class _RunParser(_Parser):
+    def format_help(self) -> str:
+        """Only now is every command's declaration read."""
+        lines = [super().format_help(), "commands (each has --help):"]
+        for name in command_names():
+            summary = exported(name).description.partition("\n")[0]
+            lines.append(f"  {name:<9} {summary}")
+        return "\n".join([*lines, _EXAMPLES, ""])
+
+
+def parse(argv: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """The command's name, and the values that were typed, by parameter."""
     first = argv[0] if argv else "-"
-    if first not in COMMANDS and not first.startswith(("-", "~")) and "=" not in first:
-        raise InputError(
-            f"{first} is neither a command nor KEY=VALUE. {suggestion(first, COMMANDS)}"
-        )
-    command = first if first in COMMANDS else "run"
-    arguments = parser_of(command).parse_intermixed_args(argv[command != "run" :])
-    if getattr(arguments, "shell_completion", None):
-        command = "completion"
-    arguments.command, arguments.argv = command, list(argv)
-    return arguments
+    if is_command(first):
+        return first, vars(parser_of(first).parse_intermixed_args(argv[1:]))
+    if not first.startswith(("-", "~")) and "=" not in first:
+        hint = suggestion(first, command_names())
+        raise InputError(f"{first} is neither a command nor KEY=VALUE. {hint}")
+    return RUN, vars(parser_of(RUN).parse_intermixed_args(argv)) | {"argv": list(argv)}
 
 
-def parser_of(command: str) -> argparse.ArgumentParser:
-    return _run_parser() if command == "run" else _command_parser(command)
+def parser_of(name: str) -> argparse.ArgumentParser:
+    declared = declaration_of(name)
+    parameters = [each for each in declared.parameters if each.name not in declared.python_only]
+    spellings = {f"`{each.name}`": typed_as(each) for each in parameters}
+
+    def in_flags(text: str) -> str:
+        return re.sub(r"`\w+`", lambda word: spellings.get(word[0], word[0]), text)
+
+    parser = _run_parser() if name == RUN else _command_parser(name, in_flags(declared.description))
+    for each in sorted(parameters, key=lambda each: each.name == "json"):
+        help = declared.help_of(each.name).partition(" In Python, ")[0]
+        add_parameter(parser, each, in_flags(help))
+    return parser
 
 
-def reading_of(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags that say how to read a store, as the exported functions take them."""
-    names = (
-        "metric",
-        "threshold",
-        "direction",
-        "equals",
-        "level",
-        "along",
-        "where",
-        "of",
-        "reference",
-        "trust",
-        "config_dir",
+def _command_parser(name: str, description: str) -> argparse.ArgumentParser:
+    paragraphs = (
+        textwrap.fill(each, 79, break_on_hyphens=False) for each in description.split("\n\n")
     )
-    labels = {"labels": dict(arguments.labels or ())} if "labels" in arguments else {}
-    return {name: getattr(arguments, name) for name in names if name in arguments} | labels
+    return _Parser(
+        prog=f"gmmsim {name}", description="\n\n".join(paragraphs), formatter_class=_Formatter
+    )
 
 
 def _run_parser() -> argparse.ArgumentParser:
-    listing = "".join(f"  {name:<10}{text}\n" for name, text in COMMANDS.items())
-    parser = _Parser(
+    parser = _RunParser(
         prog="gmmsim",
         usage="gmmsim [KEY=VALUE ...] [options]\n       gmmsim COMMAND ...",
         description=gmmsim.__doc__,
-        epilog=f"commands (each has --help):\n{listing}{_EXAMPLES}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    flags.study(parser)
-    parser.add_argument("--version", action="version", version=f"gmmsim {gmmsim.__version__}")
-    parser.add_argument(
-        "--dry-run", action="store_true", help="count the trials and estimate the time; store none"
+        formatter_class=_Formatter,
     )
     parser.add_argument(
-        "-c", "--cfg", choices=["job"], help="print the composed config; run nothing"
-    )
-    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
-    parser.add_argument(
-        "-m", "--multirun", action="store_true", help="run study=a,b or seed=0,1 in turn"
-    )
-    parser.add_argument(
-        "-i",
-        "--info",
-        nargs="?",
-        const="all",
-        choices=["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"],
-        help="print how Hydra composes the config; run nothing",
+        "--version",
+        action="version",
+        version=f"gmmsim {gmmsim.__version__}",
+        help="Print the version.",
     )
     parser.add_argument(
         "-sc",
         "--shell-completion",
         metavar="install=SHELL",
-        help='tab completion for bash, zsh or fish: eval "$(gmmsim -sc install=bash)"',
+        default=argparse.SUPPRESS,
+        help='Complete with Tab in bash, zsh or fish: eval "$(gmmsim -sc install=bash)"',
     )
-    return parser
-
-
-def _command_parser(command: str) -> argparse.ArgumentParser:
-    parser = _Parser(prog=f"gmmsim {command}", description=COMMANDS[command])
-    for add_flags in flags.OF_COMMANDS[command]:
-        add_flags(parser)
     return parser

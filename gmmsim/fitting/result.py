@@ -10,11 +10,29 @@ from gmmsim.mixture import Array, Mixture
 
 @dataclass(frozen=True)
 class Fit:
-    """Components are in order of their first mean. With several columns, each has a list of them.
+    """What `fit` returns: a mixture, and how far it can be trusted.
 
-    `intervals` holds a 95% [low, high] in place of each weight, mean and std, or is None. `notes`
-    has all that the command prints below the table, and `cautions` those that cast doubt.
-    A lower `bic` is better, and `table` has it for each number of components that was tried.
+    Components are in order of their first mean.
+
+    Attributes:
+        weights: Each component's share.
+        means: Each component's mean; with several columns, a list of them.
+        stds: The standard deviations, in the same form.
+        log_likelihood: Of the whole sample.
+        intervals: `weights`, `means` and `stds`, with a 95% [low, high] in place of each; or None.
+            An end that is unbounded is infinite, and null in JSON.
+        method: mle, moments or pearson.
+        columns: The names of those that were fitted.
+        n: The sample size.
+        missing: How many rows were left out for a missing value.
+        one_gaussian: Whether one Gaussian explains the data.
+        weakly_determined: Whether quite different weights fit about as well.
+        candidates: For Pearson's method, every mixture with the same five moments.
+        notes: All that the command prints below its table.
+        mixture: The fitted `Mixture`.
+        bic: The Bayesian information criterion, of which less is better; None for shares.
+        cautions: Those of the notes that are reasons to distrust the fit.
+        table: The `log_likelihood` and `bic` of each number of `components`, if several were tried.
     """
 
     weights: list[float]

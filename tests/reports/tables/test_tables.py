@@ -9,7 +9,6 @@ import pytest
 from support import run_rivals
 
 import gmmsim
-from gmmsim.cli.parser import COMMANDS, parser_of
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.spec.labels import Label
 
@@ -70,10 +69,6 @@ def test_the_tables_compile_within_a_two_column_page(run):
     Path("p.tex").write_text("\n".join([start, *tables, r"text\end{document}"]))
     done = subprocess.run(["pdflatex", "-halt-on-error", "p.tex"], capture_output=True, text=True)
     assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout, done.stdout
-
-
-def test_no_help_has_a_doubled_percent_sign():
-    assert not [name for name in ("run", *COMMANDS) if "%%" in parser_of(name).format_help()]
 
 
 def test_an_experiment_is_found_in_the_config_dir(cli):

@@ -1,42 +1,33 @@
-"""The power command."""
+"""Putting a planned sample size into words."""
 
 import math
+import os
 import sys
 import textwrap
-from argparse import Namespace
 from contextlib import redirect_stdout
 from dataclasses import fields
+from typing import Any
 
 import gmmsim
 from gmmsim.api.plans import Power
-from gmmsim.cli.fit import components_table, fit_options
 from gmmsim.cli.output import print_json
+from gmmsim.cli.skins.fit import components_table
 from gmmsim.reports.tables.text_table import TextTable
 
 
-def power(arguments: Namespace) -> None:
+def power(data: os.PathLike[str], *overrides: str, json: bool = False, **keywords: Any) -> None:
     with redirect_stdout(sys.stderr):  # Ray prints its news of lost nodes
-        found = gmmsim.power(
-            arguments.file,
-            arguments.column,
-            means_within=arguments.means_within,
-            detect=arguments.detect,
-            level=arguments.level,
-            overrides=arguments.overrides,
-            **fit_options(arguments),
-        )
+        found = gmmsim.power(data, overrides=overrides, **keywords)
     paths = {name: str(path) for name in ("figure", "report") if (path := getattr(found, name))}
-    if arguments.json:
-        print_json(
-            {each.name: getattr(found, each.name) for each in fields(found) if each.name != "fit"}
-            | paths
-        )
+    if json:
+        names = [each.name for each in fields(found) if each.name != "fit"]
+        print_json({name: getattr(found, name) for name in names} | paths)
         return
     sections = [components_table(found.fit).as_text()] if found.fit else []
     notes = [note for note in found.fit.notes if note not in found.cautions] if found.fit else []
     sections += [textwrap.fill(each, 100) for each in (*notes, *_sentences(found), *found.cautions)]
     if found.curve:
-        rows = [[_size(point["n"]), f"{point['power']:.0%}"] for point in found.curve]
+        rows = [[_size(each["n"]), f"{each['power']:.0%}"] for each in found.curve]
         sections.append(
             TextTable("Power against n, from the fitted curve", ["n", "power"], rows).as_text()
         )

@@ -1,7 +1,7 @@
-"""The fit command."""
+"""Printing a fitted mixture."""
 
 import math
-from argparse import Namespace
+import os
 from dataclasses import fields
 from typing import Any
 
@@ -13,30 +13,23 @@ from gmmsim.fitting.result import Fit
 from gmmsim.reports.tables.text_table import TextTable
 
 
-def fit_options(arguments: Namespace) -> dict[str, Any]:
-    """The flags that were given, as the keywords of `gmmsim.fit`."""
-    names = "counts weights sample_size classes ends delimiter decimal missing sheet"
-    names += " method components covariance starts"
-    given = {name: getattr(arguments, name) for name in names.split()}
-    given["sheppard"] = False if arguments.no_sheppard else None
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def fit(arguments: Namespace) -> None:
-    saved, plot = arguments.save_mixture, arguments.plot
-    options: dict[str, Any] = ({"covariance": "diagonal"} if saved else {}) | fit_options(arguments)
-    found = gmmsim.fit(
-        arguments.file,
-        arguments.column,
-        plot=plot,
-        save_mixture=saved,
-        posteriors=arguments.posteriors,
-        **options,
-    )
-    paths = {"mixture_file": saved, "figure": plot, "posteriors": arguments.posteriors}
+def fit(data: os.PathLike[str], *, json: bool = False, **keywords: Any) -> None:
+    """
+    Args:
+        covariance: Each component's covariance matrix; tied is one for them all. With
+            `save_mixture` it is diagonal, unless you choose another.
+    """
+    if "save_mixture" in keywords:
+        keywords.setdefault("covariance", "diagonal")
+    found = gmmsim.fit(data, **keywords)
+    paths = {
+        "mixture_file": keywords.get("save_mixture"),
+        "figure": keywords.get("plot"),
+        "posteriors": keywords.get("posteriors"),
+    }
     written = {key: str(path) for key, path in paths.items() if path}
 
-    if arguments.json:
+    if json:
         content = {
             each.name: getattr(found, each.name) for each in fields(found) if each.name != "mixture"
         }

@@ -4,8 +4,10 @@ import logging
 import os
 import shlex
 import sys
-from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Literal
 
 from gmmsim.api.studies import run_checked
 from gmmsim.cli.info import print_config, print_info
@@ -21,19 +23,41 @@ from gmmsim.study.study import Study
 log = logging.getLogger(__name__)
 
 
-def run(arguments: Namespace) -> int:
+def run(
+    *overrides: str,
+    config_dir: os.PathLike[str] | None = None,
+    dry_run: bool = False,
+    cfg: Literal["job"] | None = None,
+    resolve: bool = False,
+    multirun: bool = False,
+    info: Literal["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+    | None = None,
+    argv: Sequence[str] = (),
+) -> int:
+    """
+    Args:
+        dry_run: Count the trials, and estimate their time and memory. Nothing is stored.
+        cfg: Print the composed config, and run nothing.
+        resolve: With `cfg`, resolve interpolations such as ${study}.
+        multirun: Run several values of a key that is no axis in turn, as in study=a,b or seed=0,1.
+        info: Print how Hydra composes the config, and run nothing.
+
+    Python only:
+        argv: The whole command line, for the record.
+    """
     # A job's own command names files that last only as long as it does; `submit` passes the user's.
-    planned, command = [], shlex.split(os.environ.get("GMMSIM_COMMAND", "")) or arguments.argv
-    composer = Composer(arguments.config_dir)
-    for job in composer.jobs(arguments.overrides, (), multirun=arguments.multirun):
+    command = shlex.split(os.environ.get("GMMSIM_COMMAND", "")) or argv
+    composer = Composer(Path(config_dir) if config_dir else None)
+    planned = []
+    for job in composer.jobs(overrides, (), multirun=multirun):
         composed = composer.compose(job)
-        if arguments.info:
-            print_info(arguments.info, composer, composed)
+        if info:
+            print_info(info, composer, composed)
             continue
         planned.append(build_study(composed, command))
-        if arguments.cfg:
-            print_config(planned[-1].config if arguments.resolve else composed.config)
-    if arguments.cfg:
+        if cfg:
+            print_config(planned[-1].config if resolve else composed.config)
+    if cfg:
         return 0
     planned = list(map(continuing, planned))
     for study in planned:
@@ -42,7 +66,7 @@ def run(arguments: Namespace) -> int:
     for study in planned:
         for message in study.warnings():
             log.warning("%s", message)
-        if arguments.dry_run:
+        if dry_run:
             print(describe_plan(study))
             continue
         try:

@@ -1,25 +1,30 @@
-"""The submit command."""
+"""Submitting a job, following it, and saying how to fetch its store."""
 
 import shlex
 import sys
-from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import gmmsim
+from gmmsim.engine.backends.ray.jobs import FORWARDED
 
 
-def submit(arguments: Namespace) -> None:
-    job = gmmsim.submit(
-        *arguments.overrides, address=arguments.address, config_dir=arguments.config_dir
-    )
-    control = f"--address {shlex.quote(arguments.address)} {job.id}"
+def submit(
+    *overrides: str, address: str = FORWARDED, no_wait: bool = False, **keywords: Any
+) -> None:
+    """
+    Args:
+        no_wait: Return once the job is submitted, rather than follow its log.
+    """
+    job = gmmsim.submit(*overrides, address=address, **keywords)
+    control = f"--address {shlex.quote(address)} {job.id}"
     print(
         f"Submitted {job.id}.\n  follow: ray job logs --follow {control}\n"
         f"  stop:   ray job stop {control}",
         file=sys.stderr,
     )
     try:
-        if not arguments.no_wait:
+        if not no_wait:
             job.wait(lambda lines: print(lines, end="", flush=True))
     except KeyboardInterrupt:
         print("\nNo longer following; the job runs on.", file=sys.stderr)

@@ -1,11 +1,10 @@
-"""Commands that change a store other than by running trials."""
+"""Showing what would be dropped, and asking first."""
 
-import shlex
 import sys
-from argparse import Namespace
 from typing import Any
 
 import gmmsim
+from gmmsim.cli.output import point_to_report
 from gmmsim.errors import InputError
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.spec.labels import shown
@@ -13,23 +12,12 @@ from gmmsim.spec.labels import shown
 _VALUES_SHOWN = 8
 
 
-def repair(arguments: Namespace) -> None:
-    moved = gmmsim.repair(arguments.store)
-    for path in moved:
-        print(f"set aside: {path}")
-    print("Run the study again to recompute their trials." if moved else "No part is damaged.")
+def drop(out: str, *, yes: bool = False, **keywords: Any) -> int:
+    """
+    Args:
+        yes: Do not ask first.
+    """
 
-
-def merge(arguments: Namespace) -> None:
-    merged = gmmsim.merge(arguments.stores, arguments.output, where=arguments.where)
-    print(
-        f"{arguments.output} has {merged['trials']:,} trials: {merged['added']:,} were added, and "
-        f"{merged['repeated']:,} repeated rows were left out."
-    )
-    _point_to_report(arguments.output)
-
-
-def drop(arguments: Namespace) -> int:
     def confirm(summary: dict[str, Any]) -> bool:
         caption = (
             f"To be removed: {summary['trials']:,} trials in {summary['cells']:,} cells, which "
@@ -37,12 +25,12 @@ def drop(arguments: Namespace) -> int:
         )
         rows = [[name, _some(values)] for name, values in summary["settings"].items()]
         print(TextTable(caption, ["setting", "values"], rows).as_text(), flush=True)
-        return arguments.yes or _agreed()
+        return yes or _agreed()
 
-    summary = gmmsim.drop(arguments.store, arguments.where or [], confirm=confirm)
+    summary = gmmsim.drop(out, confirm=confirm, **keywords)
     if summary["dropped"]:
         print(f"Removed {summary['trials']:,} trials.")
-        _point_to_report(arguments.store)
+        point_to_report(out)
         return 0
     print("Nothing was removed." if summary["trials"] else "No trial matches; nothing was removed.")
     return 1 if summary["trials"] else 0
@@ -64,7 +52,3 @@ def _some(values: list[Any]) -> str:
     if len(values) <= _VALUES_SHOWN:
         return ", ".join(map(shown, values))
     return f"{len(values):,} values, from {shown(values[0])} to {shown(values[-1])}"
-
-
-def _point_to_report(out: str) -> None:
-    print(f"`gmmsim report {shlex.quote(str(out))}` writes its report and figures anew.")

@@ -1,17 +1,26 @@
-"""The launcher command."""
+"""Writing a launcher file, and saying how to use it."""
 
+import os
 import shlex
-from argparse import Namespace
 from pathlib import Path
+from typing import Literal
 
 import gmmsim
 from gmmsim.engine.backends.ray.launchers import FILES
 from gmmsim.errors import InputError
 
 
-def launcher(arguments: Namespace) -> None:
-    text = gmmsim.launcher(arguments.name)
-    path = Path(arguments.output or FILES[arguments.name])
+def launcher(
+    name: Literal["aws", "gcp", "kuberay", "machines", "slurm"],
+    *,
+    output: os.PathLike[str] | None = None,
+) -> None:
+    """
+    Args:
+        output: The file to write, which must be new. Default: NAME.yaml, or slurm.sh.
+    """
+    text = gmmsim.launcher(name)
+    path = Path(output or FILES[name])
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -22,8 +31,8 @@ def launcher(arguments: Namespace) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None
     quoted = shlex.quote(str(path))
-    if arguments.name == "slurm":
+    if name == "slurm":
         print(f"Wrote {path}. To use it:\n  sbatch --nodes=4 {quoted} study=dimension")
     else:
-        start = "kubectl create -f" if arguments.name == "kuberay" else "ray up"
+        start = "kubectl create -f" if name == "kuberay" else "ray up"
         print(f"Wrote {path}. Fill in what its first lines ask for, then:\n  {start} {quoted}")
