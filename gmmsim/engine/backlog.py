@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections import deque
 from dataclasses import replace
+from typing import NamedTuple
 
 from gmmsim.engine.batch import Batch, Lot
 
@@ -13,15 +14,24 @@ _FIRST_GUESS_SECONDS = 1.0
 _LEAST_SECONDS = 1e-5
 
 
+class _Entry(NamedTuple):
+    """A lot, after the keys that order it. A cell is suspect if it has only ever been overdue."""
+
+    is_suspect: bool
+    cheapness: float
+    arrival: int
+    lot: Lot
+
+
 class Backlog:
     """Lots that run apart go first, then the costliest, and last those that were overdue."""
 
     def __init__(self) -> None:
         self._apart: deque[Lot] = deque()
-        self._heap: list[tuple[bool, float, int, Lot]] = []
+        self._heap: list[_Entry] = []
         self._overdue: deque[Lot] = deque()
         self._arrivals = itertools.count()
-        self._doubtful_cells: set[str] = set()
+        self._suspect_cells: set[str] = set()
         self._cost_in_heap = 0.0
         self._seconds_a_trial: dict[str, float] = {}
         self._seconds_a_cost: float | None = None
@@ -44,21 +54,22 @@ class Backlog:
         elif lot.apart:
             self._apart.append(lot)
         else:
-            doubtful = lot.cell.id in self._doubtful_cells
-            heapq.heappush(self._heap, (doubtful, -lot.cost, next(self._arrivals), lot))
+            is_suspect = lot.cell.id in self._suspect_cells
+            heapq.heappush(self._heap, _Entry(is_suspect, -lot.cost, next(self._arrivals), lot))
             self._cost_in_heap += lot.cost * len(lot.trials)
 
     def postpone(self, lot: Lot) -> None:
         """Put an overdue trial last. If none of its cell has ended, other cells go before that."""
         self.add(replace(lot, was_overdue=True))
         if lot.cell.id not in self._seconds_a_trial:
-            self._doubtful_cells.add(lot.cell.id)
+            self._suspect_cells.add(lot.cell.id)
             for waiting in self._empty_heap():
                 self.add(waiting)
 
     def pull_forward(self, count: int) -> set[str]:
         """Put a few trials from across the whole sweep first, and return their ids."""
-        lots, ids = self._empty_heap()[::-1], set()
+        lots = self._empty_heap()[::-1]
+        ids = set()
         for turn in range(count if lots else 0):
             index = turn * len(lots) // count
             lot = lots[index]
@@ -90,7 +101,7 @@ class Backlog:
         lots: list[Lot] = []
         expected, size = 0.0, 0
         while self._heap and size < self._most_trials:
-            lot = self._heap[0][-1]
+            lot = self._heap[0].lot
             fitting = int((room - expected) / self.expected_seconds(lot))
             if lots and fitting < 1:
                 break
@@ -99,9 +110,11 @@ class Backlog:
             if count == len(lot.trials):
                 heapq.heappop(self._heap)
             else:
-                self._heap[0] = (*self._heap[0][:-1], replace(lot, trials=lot.trials[count:]))
+                rest = replace(lot, trials=lot.trials[count:])
+                self._heap[0] = self._heap[0]._replace(lot=rest)
             self._cost_in_heap -= lot.cost * count
-            expected, size = expected + count * self.expected_seconds(lot), size + count
+            expected += count * self.expected_seconds(lot)
+            size += count
         return Batch(tuple(lots), expected)
 
     def expected_seconds(self, lot: Lot) -> float:
@@ -110,6 +123,6 @@ class Backlog:
         return self._seconds_a_trial.get(lot.cell.id, max(guess, _LEAST_SECONDS))
 
     def _empty_heap(self) -> list[Lot]:
-        lots = [entry[-1] for entry in sorted(self._heap)]
+        lots = [entry.lot for entry in sorted(self._heap)]
         self._heap, self._cost_in_heap = [], 0.0
         return lots

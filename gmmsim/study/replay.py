@@ -7,7 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from gmmsim.engine import machine
 from gmmsim.engine.backends.local import LocalBackend
-from gmmsim.engine.batch import Batch, Crash, Lot, Rows, Runner
+from gmmsim.engine.batch import Batch, Crash, Lot, Rows
+from gmmsim.engine.runner import Runner
 from gmmsim.errors import InputError, RunError
 from gmmsim.spec.experiment import CELL_ID_LENGTH, Cell, Experiment
 from gmmsim.store.agreement import Row, differences
@@ -101,8 +102,8 @@ class Replayer:
         allowed = _SLOWER * stored["seconds"] + _SPARE_SECONDS
         backend.submit(0, batch)
         while not (results := backend.poll(0.25)):
-            if any(reading.seconds > allowed for reading in backend.readings()):
+            if any(beat.seconds > allowed for beat in backend.heartbeats()):
                 backend.stop(0)
                 self.seconds += allowed
                 raise ReplayFailed(stored, f"it is still running after {allowed:.0f} s")
-        return results[0][1]
+        return results[0].result

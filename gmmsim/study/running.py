@@ -61,7 +61,7 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
             committer,
             lambda: backends.enter_context(open_backend(study.backend, study.experiment)),
             progress,
-            study.backend.trial_seconds,
+            study.backend,
         )
         run = _SEARCHES[study.search.strategy] if study.sweep.along else _run_grid
         crashed = run(study, collector)

@@ -246,7 +246,9 @@ def test_an_address_where_nothing_listens_is_refused(cli):
 
 
 def test_embedded_workers_have_the_drivers_priority():
-    from gmmsim.engine.backends.ray.session import ray, session
+    import ray
+
+    from gmmsim.engine.backends.ray.session import session
     from gmmsim.engine.backends.settings import BackendSettings
 
     with session(BackendSettings(workers=1)):

@@ -13,7 +13,7 @@ import pytest
 from engine.test_cluster import Cluster
 from support import ROOT, alive, driver, finished, rows, stored, wait_until
 
-from gmmsim.engine import collect, overdue
+from gmmsim.engine import supervisor
 from gmmsim.engine.progress import Progress
 from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
@@ -56,8 +56,8 @@ def released_when(condition):
 
 @pytest.mark.parametrize("backend", ["local", "serial"])
 def test_hung_trials_are_named_and_hold_back_no_others(backend, monkeypatch, capsys, cli):
-    monkeypatch.setattr(overdue, "_LEAST_SECONDS", 0.5)
-    monkeypatch.setattr(collect, "_SLOW_AFTER_HAND_BACKS", 0.25)
+    monkeypatch.setattr(supervisor, "_LEAST_OVERDUE_SECONDS", 0.5)
+    monkeypatch.setattr(supervisor, "_SLOW_AFTER_HAND_BACKS", 0.25)
     cli("studies")  # so that warnings go to stderr, as in a command
     # Either way, there are more hung trials than cores.
     cells = ("problem.n=1,2,3", "backend.workers=2") if backend == "local" else ("problem.n=2,3",)

@@ -1,11 +1,15 @@
-"""What a back end does."""
+"""What a back end does. It decides nothing: that is for the supervisor."""
 
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
 
 from gmmsim.engine.batch import Batch, Crash, Rows
-from gmmsim.engine.stopwatch import Reading
+from gmmsim.engine.stopwatch import Heartbeat
 
-Result = tuple[int, Rows | Crash]
+
+class Reply(NamedTuple):
+    ticket: int
+    result: Rows | Crash
 
 
 class Backend(Protocol):
@@ -25,13 +29,24 @@ class Backend(Protocol):
 
     def submit(self, ticket: int, batch: Batch) -> None: ...
 
-    def poll(self, timeout: float) -> list[Result]: ...
+    def poll(self, timeout: float, meanwhile: Callable[[], None] | None = None) -> list[Reply]:
+        """What has ended, waiting up to `timeout` for something to.
 
-    def readings(self) -> list[Reading]:
-        """The stopwatches of running trials. Those of batches that are on time may be left out."""
+        One that runs trials in this thread cannot return in time. It calls `meanwhile` at that
+        interval instead, from another thread.
+        """
 
-    def stop(self, ticket: int) -> None:
-        """End the process that is running this batch, whatever it is doing."""
+    def heartbeats(self) -> list[Heartbeat]:
+        """The latest from each running trial. A frozen worker gives none."""
+
+    def stop(self, ticket: int) -> bool:
+        """End this batch, whatever it is doing. False if that cannot be done."""
+
+    def resend(self, silent: Iterable[int]) -> list[int]:
+        """Send again those of these batches for which that can help, and say which."""
+
+    def last_loss(self) -> float:
+        """The time.monotonic() before which a batch may have gone to a node that is lost, or 0."""
 
     def waiting_for(self) -> str | None:
-        """If batches cannot start, why and where to look: text to follow "waiting for"."""
+        """Why no batch may have started, and where to look: text to follow "waiting for"."""

@@ -4,44 +4,50 @@ import logging
 import signal
 import sys
 import threading
+import traceback
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
 from gmmsim import interrupts
-from gmmsim.engine import machine, overdue
+from gmmsim.engine import machine
 from gmmsim.engine.backends.local import LocalBackend
-from gmmsim.engine.backends.protocol import Result
-from gmmsim.engine.batch import Batch, Runner
-from gmmsim.engine.stopwatch import Reading, Stopwatch
+from gmmsim.engine.backends.protocol import Reply
+from gmmsim.engine.batch import Batch
+from gmmsim.engine.runner import Runner
+from gmmsim.engine.stopwatch import Heartbeat, Stopwatch
 from gmmsim.errors import InputError
 from gmmsim.spec.experiment import Experiment
 
 log = logging.getLogger(__name__)
 
 # A signal that a trial has no use for, and that does nothing if it comes late.
-_ALARM = signal.SIGURG
+_STOP = signal.SIGURG
 
 
-class _Overdue(BaseException):
+class _Stopped(BaseException):
     """Raised inside a trial, to get the driver's thread back."""
 
 
 class SerialBackend:
-    """A segfault ends the run. After a trial that is overdue or runs out of memory, the driver's
+    """A segfault ends the run. After a trial that is stopped or runs out of memory, the driver's
     state cannot be trusted, so the rest run in one worker process.
     """
 
     shortest_batch_seconds = LocalBackend.shortest_batch_seconds
 
     def __init__(self, experiment: Experiment) -> None:
-        self._experiment, self._watch = experiment, Stopwatch()
+        self._experiment = experiment
+        self._watch = Stopwatch()
         self._runner = Runner(experiment, self._watch)
+        self._thread = threading.get_ident()
+        self._can_be_signalled = threading.current_thread() is threading.main_thread()
         self._queue: deque[tuple[int, Batch]] = deque()
         self._worker: LocalBackend | None = None
+        self._can_be_sent = True
 
     def close(self) -> None:
         if self._worker:
@@ -59,70 +65,91 @@ class SerialBackend:
         else:
             self._queue.append((ticket, batch))
 
-    def poll(self, timeout: float) -> list[Result]:
+    def poll(self, timeout: float, meanwhile: Callable[[], None] | None = None) -> list[Reply]:
         if self._worker:
             return self._worker.poll(timeout)
         ticket, batch = self._queue.popleft()
-        try:
-            with threadpool_limits(1), self._alarm(batch):
-                rows = self._runner.run(batch, ticket)
-        except _Overdue:
+        with (
+            threadpool_limits(1),
+            suppress(_Stopped),
+            self._stoppable(),
+            _repeating(meanwhile, timeout),
+        ):
+            rows = self._runner.run(batch, ticket)
+        if self._worker:  # it was stopped, even if it then ended before the signal came
             log.warning("that trial and the rest now run in a worker process.")
-            self.submit(ticket, batch)
             return []
         if rows.out_of_memory and self._move_to_a_worker():
             log.warning("a trial ran out of memory, so it and the rest now run in a worker.")
-            return [(ticket, rows)]
-        return [(ticket, replace(rows, out_of_memory=False))]
+            return [Reply(ticket, rows)]
+        return [Reply(ticket, replace(rows, out_of_memory=False))]
 
-    def readings(self) -> list[Reading]:
-        return self._worker.readings() if self._worker else []
+    def heartbeats(self) -> list[Heartbeat]:
+        if self._worker:
+            return self._worker.heartbeats()
+        beat = self._watch.read()
+        return [beat] if beat and not _is_being_debugged(self._thread) else []
 
-    def stop(self, ticket: int) -> None:
-        assert self._worker is not None  # only a worker's trials have readings
-        self._worker.stop(ticket)
+    def stop(self, ticket: int) -> bool:
+        if self._worker:
+            return self._worker.stop(ticket)
+        if not (self._can_be_signalled and self._move_to_a_worker()):
+            return False
+        signal.pthread_kill(self._thread, _STOP)
+        return True
+
+    def resend(self, silent: Iterable[int]) -> list[int]:
+        return self._worker.resend(silent) if self._worker else []
+
+    def last_loss(self) -> float:
+        return 0.0
 
     def waiting_for(self) -> str | None:
         return self._worker.waiting_for() if self._worker else None
 
     def _move_to_a_worker(self) -> bool:
-        with suppress(InputError):  # some experiments cannot be sent
-            self._worker = self._worker or LocalBackend(self._experiment, 1, machine.memory())
-        return self._worker is not None
+        if self._can_be_sent:
+            try:
+                self._worker = LocalBackend(self._experiment, 1, machine.memory())
+            except InputError:
+                self._can_be_sent = False
+        return self._can_be_sent
 
     @contextmanager
-    def _alarm(self, batch: Batch) -> Iterator[None]:
-        """Name a trial that is overdue, and interrupt it if Python can."""
-        ended = threading.Event()
-        can_interrupt = threading.current_thread() is threading.main_thread()
-
-        def watch() -> None:
-            while not ended.wait(0.25):
-                if (reading := self._watch.read()) and reading.seconds > batch.overdue_seconds:
-                    lot = batch.single_out(reading.position)[0]
-                    described = overdue.describe(self._experiment, lot, reading.seconds)
-                    log.warning("%s %s", described, overdue.REMEDY)
-                    if can_interrupt:
-                        signal.pthread_kill(threading.main_thread().ident or 0, _ALARM)
-                    return
-
+    def _stoppable(self) -> Iterator[None]:
         def interrupt(*_: object) -> None:
-            reading = self._watch.read()
-            is_overdue = reading and reading.seconds > batch.overdue_seconds
-            if is_overdue and not _is_being_debugged() and self._move_to_a_worker():
-                raise _Overdue
+            if self._worker and self._watch.read():
+                raise _Stopped
 
-        earlier = signal.signal(_ALARM, interrupt) if can_interrupt else None
+        earlier = signal.signal(_STOP, interrupt) if self._can_be_signalled else None
         try:
-            threading.Thread(target=watch, daemon=True).start()
-            with interrupts.remembered(_ALARM):
+            with interrupts.remembered(_STOP):
                 yield
         finally:
-            ended.set()
             if earlier is not None:
-                signal.signal(_ALARM, earlier)
+                signal.signal(_STOP, earlier)
 
 
-def _is_being_debugged() -> bool:
+@contextmanager
+def _repeating(call: Callable[[], None] | None, seconds: float) -> Iterator[None]:
+    """Call it from another thread while the block runs, and never afterwards."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while call and not ended.wait(seconds):
+            call()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def _is_being_debugged(thread: int) -> bool:
     monitoring = getattr(sys, "monitoring", None)  # from Python 3.12
-    return bool(sys.gettrace() or (monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID)))
+    if monitoring and monitoring.get_tool(monitoring.DEBUGGER_ID):
+        return True
+    return any(frame.f_trace for frame, _ in traceback.walk_stack(sys._current_frames()[thread]))

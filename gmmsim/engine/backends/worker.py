@@ -14,7 +14,8 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from gmmsim import version
-from gmmsim.engine.batch import Batch, Rows, Runner
+from gmmsim.engine.batch import Batch, Rows
+from gmmsim.engine.runner import Runner
 from gmmsim.engine.stopwatch import Stopwatch
 from gmmsim.errors import InputError, RunError
 from gmmsim.files import console

@@ -1,23 +1,20 @@
-"""Reading the stopwatches of Ray's workers, which are files on the workers' own nodes."""
+"""Fetching heartbeats from Ray's workers, whose stopwatches are files on their own nodes."""
 
-import os
 import time
 from collections.abc import Collection
-from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
+import ray
 
-from gmmsim.engine.backends.ray.calls import in_background
-from gmmsim.engine.backends.ray.session import ray
-from gmmsim.engine.stopwatch import Reading, Stopwatch
+from gmmsim.engine.stopwatch import Heartbeat, Stopwatch
 
 # A lookout takes a while to start, but a node that has one is never scaled away.
 _KEPT_SECONDS = 30.0
-_VISITS_A_SECOND = 100
+_ANSWER_SECONDS = 0.5
 _ABLE_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_SLEEPING)
 
 
@@ -27,81 +24,75 @@ def stopwatch_directory(run_id: str) -> Path:
     return Path(session, "gmmsim", run_id, ray.get_runtime_context().get_node_id())
 
 
-def _read_stopwatches(run_id: str) -> list[Reading]:
+def heartbeats_on_this_node(run_id: str) -> list[Heartbeat]:
     """A worker that is frozen, or stuck on a disk, is left out: that is not its trial's doing."""
-    readings = []
+    beats = []
     for path in stopwatch_directory(run_id).glob("*"):
         with suppress(OSError, ValueError, psutil.Error):
             if not psutil.pid_exists(int(path.name)):
-                os.unlink(path)
+                path.unlink()
             elif psutil.Process(int(path.name)).status() in _ABLE_TO_RUN:
                 with path.open("r+b") as face:
-                    readings.append(Stopwatch(face.fileno()).read())
-    return list(filter(None, readings))
+                    beats.append(Stopwatch(face.fileno()).read())
+    return list(filter(None, beats))
 
 
 class _Lookout:
     """An actor, since a task would take a worker that has loaded the experiment."""
 
-    def read(self, run_id: str) -> list[Reading]:
-        return _read_stopwatches(run_id)
+    def heartbeats(self, run_id: str) -> list[Heartbeat]:
+        return heartbeats_on_this_node(run_id)
 
 
 @dataclass
 class _Post:
-    actor: Future[Any]
-    asked: float
+    """Ray ends the actor when its post is dropped. ray.kill would wait for the head."""
+
+    actor: Any
+    wanted: float = 0.0
     question: Any = None
-    answer: list[Reading] = field(default_factory=list)
 
 
 class Lookouts:
-    """One on each node that is being looked at. Nothing here waits for an answer."""
+    """One on each node whose heartbeats have lately been wanted."""
 
     def __init__(self, run_id: str) -> None:
-        self._run_id, self._own_node = run_id, ray.get_runtime_context().get_node_id()
+        self._run_id = run_id
         self._actor_class = ray.remote(num_cpus=0)(_Lookout)
         self._posts: dict[str, _Post] = {}
 
-    def look(self, nodes: Collection[str]) -> list[Reading]:
-        """The latest readings from these nodes."""
-        now, others = time.monotonic(), set(nodes) - {self._own_node}
-        self._take_answers()
-        for node in self._posts.keys() - others:
-            self._posts[node].answer = []
-            if now - self._posts[node].asked > _KEPT_SECONDS:
-                self._dismiss(node)
-        readings = _read_stopwatches(self._run_id) if self._own_node in nodes else []
-        interval = max(1, len(others) / _VISITS_A_SECOND)
-        for node in others:
+    def ask(self, nodes: Collection[str]) -> None:
+        """Making an actor waits for the head, so this is not for the driver's main thread."""
+        now = time.monotonic()
+        for node in nodes:
             post = self._posts.get(node) or self._post_on(node)
-            if post.question is None and post.actor.done() and now - post.asked > interval:
-                post.asked, post.question = now, post.actor.result().read.remote(self._run_id)
-            elif now - post.asked > interval + 2:
-                post.answer = []  # the node may have frozen
-            readings += post.answer
-        return readings
+            post.wanted = now
+            if post.question is None:
+                post.question = post.actor.heartbeats.remote(self._run_id)
+        self._posts = {
+            node: post for node, post in self._posts.items() if now - post.wanted < _KEPT_SECONDS
+        }
 
-    def close(self) -> None:
-        for node in list(self._posts):
-            self._dismiss(node)
+    def answers(self) -> list[Heartbeat]:
+        """Those that come promptly. A frozen node gives none."""
+        asked = {post.question: node for node, post in self._posts.items() if post.question}
+        if not asked:
+            return []
+        answered, _ = ray.wait(list(asked), num_returns=len(asked), timeout=_ANSWER_SECONDS)
+        beats = []
+        for question in answered:
+            self._posts[asked[question]].question = None
+            try:
+                beats += ray.get(question, timeout=1)
+            except ray.exceptions.RayError:
+                del self._posts[asked[question]]
+        return beats
+
+    def dismiss(self) -> None:
+        self._posts = {}
 
     def _post_on(self, node: str) -> _Post:
         there = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node, soft=False)
-        # Making an actor waits for the head. If that is gone, the run must be free to say so.
-        making = in_background(self._actor_class.options(scheduling_strategy=there).remote)
-        self._posts[node] = _Post(making, asked=time.monotonic())
-        return self._posts[node]
-
-    def _take_answers(self) -> None:
-        asked = {post.question: node for node, post in self._posts.items() if post.question}
-        for question in ray.wait(list(asked), num_returns=len(asked), timeout=0)[0]:
-            post = self._posts[asked[question]]
-            try:
-                post.answer, post.question = ray.get(question, timeout=1), None
-            except ray.exceptions.RayError:
-                self._dismiss(asked[question])
-
-    def _dismiss(self, node: str) -> None:
-        # Ray ends an actor whose last handle is dropped. ray.kill would wait for the head.
-        del self._posts[node]
+        post = _Post(self._actor_class.options(scheduling_strategy=there).remote())
+        self._posts[node] = post
+        return post
