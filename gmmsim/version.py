@@ -23,11 +23,15 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def fingerprint() -> dict[str, str]:
-    """Everything that a worker must share with its driver for their rows to be the same."""
+def fingerprint(without: tuple[str, ...] = ()) -> dict[str, str]:
+    """What a worker must share with its driver for their rows to be the same.
+
+    `without` names folders of the package that are left out.
+    """
     digest = hashlib.sha256()
     for path in _sources():
-        digest.update(path.read_bytes())
+        if path.parts[len(PACKAGE.parts)] not in without:
+            digest.update(path.read_bytes())
     libraries = {name: importlib.metadata.version(name) for name in NUMERICAL}
     return {"gmmsim": f"{__version__}+{digest.hexdigest()[:10]}", **libraries}
 

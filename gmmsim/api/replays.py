@@ -6,7 +6,7 @@ from typing import Any
 from gmmsim.api.declaration import command
 from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
-from gmmsim.study.libraries import changed_libraries
+from gmmsim.study.code_check.libraries import changed_libraries
 from gmmsim.study.replay import replay as run_again
 from gmmsim.study.trust import Permission
 

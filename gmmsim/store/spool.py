@@ -31,7 +31,7 @@ from gmmsim.store.writing import WritableStore, open_for_upkeep
 log = logging.getLogger(__name__)
 
 # Raises InputError unless today's code gives the rows of the store in that folder.
-Vouch = Callable[[Path], None]
+Vouch = Callable[[Path], object]
 
 # The spooling run's record, and the names of all those that its store had then.
 _ORIGIN = "origin.json"

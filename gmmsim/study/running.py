@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gmmsim import interrupts, version
 from gmmsim.engine import machine
@@ -19,32 +18,32 @@ from gmmsim.store.ledger import Ledger
 from gmmsim.store.runs import Run, now
 from gmmsim.store.spool import send_spooled
 from gmmsim.store.writing import WritableStore, open_for_writing
-from gmmsim.study.curve_search import run_searches
-from gmmsim.study.fingerprint import code_fingerprint
-from gmmsim.study.spot_check import check_same_results
+from gmmsim.study.code_check.check import check_same_results
+from gmmsim.study.code_check.fingerprint import code_fingerprint
+from gmmsim.study.curve_search import search_curves
+from gmmsim.study.driver import Grid, drive
 from gmmsim.study.study import Study
-from gmmsim.study.surface_search import run_surface_search
+from gmmsim.study.surface_search import search_surfaces
 from gmmsim.study.trust import vouch_for
-
-_SEARCHES = {"curves": run_searches, "surface": run_surface_search}
 
 
 @dataclass(frozen=True)
-class Tally:
+class TrialCounts:
     """`crashed` counts the wanted trials with an error row, from this run or an earlier one."""
 
     new: int
     crashed: int
 
 
-def run_study(study: Study, *, quiet: bool = False) -> Tally:
+def run_study(study: Study, *, quiet: bool = False) -> TrialCounts:
     """Run what a checked study wants and its store lacks."""
     progress = Progress(quiet=quiet)
+    code = code_fingerprint(study.experiment)
     with console.unfailing("stdout", "stderr"), interrupts.remembered(), ExitStack() as stack:
         # Before the store is opened for writing, which adds any columns that the new code has.
-        overruled = check_same_results(study, code := code_fingerprint(study.experiment))
+        overruled = check_same_results(study, study.out, code, study.config.get("accept_code"))
         store = stack.enter_context(open_for_writing(study.out, Layout.of(study.experiment)))
-        sent = _send_spooled(study, code, store)
+        sent = send_spooled(store, code, lambda spool: check_same_results(study, spool, code))
         if study.retry_errors:
             store.forget_errors()
         ledger = Ledger(study.rule, store)
@@ -63,25 +62,16 @@ def run_study(study: Study, *, quiet: bool = False) -> Tally:
             progress,
             study.backend,
         )
-        run = _SEARCHES[study.search.strategy] if study.sweep.along else _run_grid
-        crashed = run(study, collector)
-    return Tally(sent + committer.stored, crashed)
+        crashed = _run_plans(study, collector)
+    return TrialCounts(sent + committer.stored, crashed)
 
 
-def _send_spooled(study: Study, code: str, store: WritableStore) -> int:
-    def vouch(spool: Path) -> None:
-        config = study.config | {"accept_code": None}  # what was accepted is the store's rows
-        check_same_results(replace(study, out=spool, config=config), code)
-
-    return send_spooled(store, code, vouch)
-
-
-def _run_grid(study: Study, collector: Collector) -> int:
-    for cell in study.cells:
-        collector.want(cell, range(study.trials))
-    for _ in collector.collect():
-        pass
-    return sum(collector.ledger.crashes(cell, range(study.trials)) for cell in study.cells)
+def _run_plans(study: Study, collector: Collector) -> int:
+    if study.sweep.along is None:
+        return drive([Grid(study.cells, study.trials)], collector)
+    if study.search.strategy == "surface":
+        return search_surfaces(study, collector)
+    return search_curves(study, collector)
 
 
 @contextmanager

@@ -9,12 +9,13 @@ from typing import Any
 
 from gmmsim import waiting
 from gmmsim.analysis.curve.axis import Axis
-from gmmsim.analysis.curve.search import SearchSettings
+from gmmsim.analysis.curve.search import DEFAULT_START, SearchSettings
 from gmmsim.engine import machine
 from gmmsim.engine.backends.settings import BackendSettings
 from gmmsim.errors import InputError
 from gmmsim.experiments.code import Code
 from gmmsim.results.curves import curve_id
+from gmmsim.results.theory import predicted_n
 from gmmsim.spec.experiment import Cell, Experiment
 from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
@@ -48,7 +49,7 @@ class Study:
     out: Location
     backend: BackendSettings
     retry_errors: bool
-    config: dict[str, Any]
+    config: dict[str, Any]  # as Hydra composed it, for the run's record
     command: tuple[str, ...]
 
     @cached_property
@@ -77,9 +78,8 @@ class Study:
         groups = defaultdict(list)
         for cell in {cell.id: cell for cell in cells}.values():
             unused = self._unused(cell)
-            groups[tuple(pair for pair in cell.values.items() if pair[0] not in unused)].append(
-                cell
-            )
+            used = tuple(pair for pair in cell.values.items() if pair[0] not in unused)
+            groups[used].append(cell)
         return list(groups.values())
 
     def _unused(self, cell: Cell) -> set[str]:
@@ -148,9 +148,8 @@ class Study:
     def _check_curves_start_apart(self, along: str) -> None:
         """A curve goes by its first cell, so two that meet there would be run as one."""
         experiment, far_ends = self.experiment, dict[str, str]()
-        far = experiment.settings[along].coerce(
-            search_ends(experiment, along, self.search)[1], along
-        )
+        _, highest = search_ends(experiment, along, self.search)
+        far = experiment.settings[along].coerce(highest, along)
         for given in self.sweep:
             first = experiment.cell(given, self.seed)
             last = experiment.cell(self.sweep.follow(given | {along: far}), self.seed)
@@ -202,6 +201,13 @@ class Study:
             whole = self.experiment.settings[along].kind is int
             self._axes[cell.id] = Axis(low, high, whole, is_samples=along == "n")
         return self._axes[cell.id]
+
+    def search_start(self, cell: Cell) -> float | None:
+        """Where the search of one of `cells` begins. Along n, there is always a value."""
+        axis, start = self.search_axis(cell), self.search.start
+        if axis.is_samples and start is None:
+            start = predicted_n(self.experiment, cell.values, self.rule) or DEFAULT_START
+        return None if start is None else min(max(start, axis.lowest), axis.highest)
 
     def search_aim(self) -> SearchAim | None:
         if self.sweep.along is None:

@@ -13,12 +13,13 @@ import pytest
 from support import ROOT, rows
 
 import gmmsim
+from gmmsim import version
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.store.store import Store
+from gmmsim.study.code_check.fingerprint import code_fingerprint
+from gmmsim.study.code_check.sample import choose_sample
 from gmmsim.study.config.plan import plan_study
-from gmmsim.study.fingerprint import code_fingerprint
 from gmmsim.study.running import run_study
-from gmmsim.study.spot_sample import choose_sample
 
 SOURCE = """
 import ctypes, time
@@ -142,7 +143,7 @@ def test_the_fingerprint_follows_values_in_memory_and_modules_beside_the_file():
     shutil.copytree(Path.cwd(), "moved")
     script = (
         "from gmmsim.experiments.loader import load_experiment as load\n"
-        "from gmmsim.study.fingerprint import code_fingerprint as code\n"
+        "from gmmsim.study.code_check.fingerprint import code_fingerprint as code\n"
         "print(code(load('moved/mine.py')))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == first
@@ -150,8 +151,28 @@ def test_the_fingerprint_follows_values_in_memory_and_modules_beside_the_file():
     assert code_fingerprint(load_experiment(str(Path("mine.py").absolute()))) != first
 
 
-def test_the_sample_covers_each_setting_within_a_share_of_the_stored_seconds():
+def test_of_gmmsim_s_own_files_only_those_that_trials_run_enter_the_fingerprint(monkeypatch):
+    experiment = load_experiment("lower_bound")
+    monkeypatch.setattr(version, "PACKAGE", Path("package").absolute())
+    monkeypatch.setattr(version, "fingerprint", version.fingerprint.__wrapped__)
+    found = [code_fingerprint(experiment)]
+    for folder in ("cli", "api", "reports", "mixture"):
+        Path("package", folder).mkdir(parents=True)
+        Path("package", folder, "edited.py").write_text("help = 'new'")
+        found.append(code_fingerprint(experiment))
+    assert [each == found[0] for each in found[1:]] == [True, True, True, False]
 
+
+def test_a_script_can_hold_its_own_fingerprint(monkeypatch):
+    Path("mine.py").write_text(SOURCE.format("x"))
+    experiment = load_experiment(str(Path("mine.py").absolute()))
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", "script.py")
+    fingerprint = code_fingerprint(experiment)
+    Path("script.py").write_text(f"gmmsim.run(accept_code={fingerprint!r})")
+    assert code_fingerprint(experiment) == fingerprint
+
+
+def test_the_sample_covers_each_setting_within_a_share_of_the_stored_seconds():
     run("x")
     (part,) = Path("s/trials").iterdir()
     table = pq.read_table(part)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim.spec.experiment import CELL_ID_LENGTH
+from gmmsim.store.agreement import Row
 from gmmsim.store.ledger import rows_by_cell
 from gmmsim.store.store import Store
-
-Row = dict[str, Any]
 
 _MOST_TRIALS = 300
 _MOST_CELLS = 2000
@@ -62,40 +61,54 @@ def choose_sample(
     stored, total_seconds = _candidates(store)
     if not (stored := list(filter(can_run, stored))):
         return None
-    candidates = list(filter(fits, stored))
-    by_cost = sorted(candidates, key=lambda row: row["seconds"])
+    candidates, settings = list(filter(fits, stored)), store.layout.settings
+    by_cost = sorted(candidates, key=_seconds)
     chosen = {row["trial_id"]: row for row in by_cost[:1]}
+    most = _MOST_BRIEF_TRIALS if brief else _MOST_TRIALS
+    ceiling = _BRIEF.seconds(total_seconds) if brief else math.inf
 
-    most, ceiling = _MOST_TRIALS, math.inf
-    if brief:
-        most, ceiling = _MOST_BRIEF_TRIALS, _BRIEF.seconds(total_seconds)
+    def spent() -> float:
+        return sum(map(_seconds, chosen.values()))
 
-    def add(row: Row, allowed: float) -> None:
-        spent = sum(each["seconds"] for each in chosen.values())
-        if len(chosen) < most and spent + row["seconds"] <= min(allowed, ceiling):
-            chosen[row["trial_id"]] = row
+    def add(rows: Iterable[Row], allowed: float) -> None:
+        for row in rows:
+            if len(chosen) < most and spent() + _seconds(row) <= min(allowed, ceiling):
+                chosen[row["trial_id"]] = row
 
     # First the cheapest trial with each value of each setting, since any may select other code.
-    cheapest = [{row[name]: row for row in reversed(by_cost)} for name in store.layout.settings]
+    cheapest = [{row[name]: row for row in reversed(by_cost)} for name in settings]
     for by_value in sorted(cheapest, key=len):
         budget = _FOR_SETTINGS if len(by_value) <= _FEW_VALUES else _FOR_CELLS
-        for row in sorted(by_value.values(), key=lambda row: row["seconds"]):
-            add(row, budget.seconds(total_seconds))
-    # Then each cell in turn.
-    turns, taken = {}, Counter[str]()
-    for row in candidates:
-        taken[cell := row["trial_id"][:CELL_ID_LENGTH]] += 1
-        turns[row["trial_id"]] = taken[cell]
-    allowed = sum(row["seconds"] for row in chosen.values()) + _FOR_CELLS.seconds(total_seconds)
-    for row in sorted(candidates, key=lambda row: turns[row["trial_id"]]):
-        add(row, allowed)
+        add(sorted(by_value.values(), key=_seconds), budget.seconds(total_seconds))
+    add(_cell_by_cell(candidates), spent() + _FOR_CELLS.seconds(total_seconds))
+    rows = list(chosen.values())
+    return Sample(rows, _not_covered(settings, stored, rows))
 
-    too_costly = []
-    for name in store.layout.settings:
-        if len(values := dict.fromkeys(row[name] for row in stored)) <= _FEW_VALUES:
-            covered = {row[name] for row in chosen.values()}
-            too_costly += [(name, value) for value in values if value not in covered]
-    return Sample(list(chosen.values()), too_costly)
+
+def _seconds(row: Row) -> float:
+    return float(row["seconds"])
+
+
+def _cell_by_cell(rows: list[Row]) -> list[Row]:
+    """One of each cell, then a second of each, and so on."""
+    turns, taken = {}, Counter[str]()
+    for row in rows:
+        cell_id = row["trial_id"][:CELL_ID_LENGTH]
+        taken[cell_id] += 1
+        turns[row["trial_id"]] = taken[cell_id]
+    return sorted(rows, key=lambda row: turns[row["trial_id"]])
+
+
+def _not_covered(
+    settings: list[str], stored: list[Row], chosen: list[Row]
+) -> list[tuple[str, Any]]:
+    missed = []
+    for name in settings:
+        values = dict.fromkeys(row[name] for row in stored)
+        if len(values) <= _FEW_VALUES:
+            covered = {row[name] for row in chosen}
+            missed += [(name, value) for value in values if value not in covered]
+    return missed
 
 
 def _candidates(store: Store) -> tuple[list[Row], float]:

@@ -1,8 +1,8 @@
 """A name for the code that makes an experiment's rows.
 
-A needless change of name costs only a few replays, and a missed one pools rows that do not belong
-together. So it takes in the files on disk, and the functions and values as they are in memory,
-which is all that a notebook has and may differ from the files.
+It decides how many trials a resume replays, and for how long `accept_code` holds. A needless change
+of name costs only a few replays. So it takes in the files on disk, and also the functions and
+values as they are in memory, which is all that a notebook has and may differ from the files.
 """
 
 import hashlib
@@ -19,10 +19,12 @@ import numpy as np
 from gmmsim import version
 from gmmsim.spec.experiment import Experiment
 
+# gmmsim's folders that no trial runs.
+_MAKE_NO_ROWS = ("cli", "api", "reports", "study", "results", "store")
 _MOST_OBJECTS = 1_000_000
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 # Python adds these to classes and modules as they are used, or they only say where a file is.
-_INCIDENTAL = (
+_NOT_CODE = (
     *("__slotnames__", "__warningregistry__", "__builtins__"),
     *("__file__", "__cached__", "__path__", "__loader__", "__spec__"),
 )
@@ -32,11 +34,14 @@ def code_fingerprint(experiment: Experiment) -> str:
     roots = [getattr(experiment, name) for name in ("draw", "measure", "Problem", "Method")]
     roots += [each for _, each in sorted(experiment.functions.items())]
     roots += sorted(experiment.data_files)  # rows of another file could not be checked without it
-    walk, digest = _Walk(roots), hashlib.sha256(repr(version.fingerprint()).encode())
+    digest = hashlib.sha256(repr(version.fingerprint(without=_MAKE_NO_ROWS)).encode())
+    walk = _Walk(roots)
     for content in walk.contents():
         digest.update(content)
+    # The running script is known from memory, and may hold this very name as `accept_code`.
+    script = Path(getattr(sys.modules["__main__"], "__file__", None) or "").absolute()
     for directory in walk.directories:
-        for path in sorted(directory.glob("*.py")):
+        for path in sorted(set(directory.absolute().glob("*.py")) - {script}):
             with suppress(OSError):
                 digest.update(path.read_bytes())
     return f"c{digest.hexdigest()[:11]}"  # the letter keeps YAML from reading it as a number
@@ -105,7 +110,7 @@ class _Walk:
     def _members(self, module: str, members: Mapping[str, Any]) -> list[Any]:
         if not self._is_own(module, getattr(sys.modules.get(module), "__file__", None)):
             return [module, _library_version(module)]
-        return [pair for pair in members.items() if pair[0] not in _INCIDENTAL]
+        return [pair for pair in members.items() if pair[0] not in _NOT_CODE]
 
     def _is_own(self, module: str, file: str | None) -> bool:
         """Whether the user may edit it. If so, its directory is noted."""
