@@ -26,7 +26,7 @@ def studies(config_dir: str | os.PathLike[str] | None = None) -> Studies:
     Returns:
         Each study's description, by name.
     """
-    composer = Composer(None if config_dir is None else Path(config_dir))
+    composer = Composer(config_dir)
     found = Studies()
     found.topics = {}
     for name in composer.options("study"):

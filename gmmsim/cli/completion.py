@@ -2,7 +2,6 @@
 
 import glob
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -12,8 +11,8 @@ from gmmsim.cli.commands import RUN, command_names, is_command
 from gmmsim.cli.parser import parser_of
 from gmmsim.errors import InputError, check_choice
 from gmmsim.study.config.compose import Composer
+from gmmsim.study.config.hydra_app import print_completion_script
 from gmmsim.study.config.keys import KNOWN, SECTIONS
-from gmmsim.study.config.source import PRIMARY
 
 _REQUESTS = [
     f"{verb}={shell}"
@@ -24,22 +23,17 @@ _REQUESTS = [
 
 def complete(request: str) -> None:
     check_choice("--shell-completion", request, _REQUESTS)
-    if request.startswith("query="):
-        line = os.environ.get("COMP_LINE", "")
-        line = line[: int(os.environ.get("COMP_POINT") or len(line))]
-        *words, partial = line.split(" ")
-        found = set()
-        with suppress(InputError, OSError):  # a half-typed command need not make sense
-            for candidate in _candidates([word for word in words if word][1:], partial):
-                found.add(candidate)
-        print(*sorted(each for each in found if each.startswith(partial)), sep="\n")
+    if not request.startswith("query="):
+        print_completion_script(request)
         return
-    # Under `python -m gmmsim`, Hydra would attach the script to python.
-    program, sys.argv[0] = sys.argv[0], "gmmsim"
-    try:
-        Composer().hydra().shell_completion(PRIMARY, [request])
-    finally:
-        sys.argv[0] = program
+    line = os.environ.get("COMP_LINE", "")
+    line = line[: int(os.environ.get("COMP_POINT") or len(line))]
+    *words, partial = line.split(" ")
+    found = set()
+    with suppress(InputError, OSError):  # a half-typed command need not make sense
+        for candidate in _candidates([word for word in words if word][1:], partial):
+            found.add(candidate)
+    print(*sorted(each for each in found if each.startswith(partial)), sep="\n")
 
 
 def _candidates(words: list[str], partial: str) -> Iterator[str]:
@@ -75,5 +69,5 @@ def _overrides(words: list[str], partial: str) -> Iterator[str]:
             yield from (f"{section}.{name}={each}" for each in (choices if equals else [""]))
     else:
         yield from (f"{name}." if name in SECTIONS else f"{name}=" for name in KNOWN)
-        groups = [name for name in composer.loader.list_groups("") if composer.options(f"+{name}")]
-        yield from (f"+{name}=" if key.startswith("+") else f"{name}=" for name in groups)
+        plus = "+" if key.startswith("+") else ""
+        yield from (f"{plus}{name}=" for name in composer.groups())

@@ -1,12 +1,11 @@
 """What --cfg and --info print."""
 
-import logging
 from typing import Any
 
 import yaml
 
 from gmmsim.study.config.compose import Composed, Composer
-from gmmsim.study.config.source import PRIMARY
+from gmmsim.study.config.hydra_app import print_topic
 
 _FILES = ["searchpath", "defaults-tree", "defaults"]
 _HYDRAS_PARTS = {"all": ["plugins", *_FILES], "config": _FILES}
@@ -18,15 +17,8 @@ def print_config(config: dict[str, Any]) -> None:
 
 def print_info(topic: str, composer: Composer, composed: Composed) -> None:
     """Hydra describes the files. Its own view of the config would lack the typed values."""
-    root = logging.getLogger()
-    handlers, level = root.handlers, root.level
     for part in _HYDRAS_PARTS.get(topic, [topic]):
-        root.handlers = []  # Hydra prints through the root logger, and adds a handler each time
-        try:
-            composer.hydra().show_info(part, PRIMARY, composed.choices)
-        finally:
-            root.handlers = handlers
-            root.setLevel(level)
+        print_topic(part, composer.roots, composed.choices)
     if topic in _HYDRAS_PARTS:
         print("\nConfig\n******")
         print_config(composed.config)

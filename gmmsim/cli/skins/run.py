@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Literal
 
 from gmmsim.api.studies import run_checked
@@ -47,7 +46,7 @@ def run(
     """
     # A job's own command names files that last only as long as it does; `submit` passes the user's.
     command = shlex.split(os.environ.get("GMMSIM_COMMAND", "")) or argv
-    composer = Composer(Path(config_dir) if config_dir else None)
+    composer = Composer(config_dir)
     planned = []
     for job in composer.jobs(overrides, (), multirun=multirun):
         composed = composer.compose(job)

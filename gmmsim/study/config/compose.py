@@ -1,32 +1,23 @@
-"""Hydra composes the files; the size and the typed values, which may be axes, go on top."""
+"""Hydra lists the files, and they are merged in order. The size and typed values go on top."""
 
+import copy
 import itertools
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.hydra import Hydra
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.core.plugins import Plugins
-from hydra.core.utils import setup_globals
-from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
 from gmmsim.errors import InputError, suggestion
-from gmmsim.study.config.keys import DELETE, KNOWN, SECTIONS, SWEPT_SECTIONS, put, put_all
-from gmmsim.study.config.source import PRIMARY, ConfigFiles, unsealed
+from gmmsim.study.config.hydra_app import PRIMARY, composing, defaults_list, quoted
+from gmmsim.study.config.keys import BASE, DELETE, KNOWN, SECTIONS, SWEPT_SECTIONS, put, put_all
+from gmmsim.study.config.source import file_of, names_in, read_config
 from gmmsim.study.config.values import parse_value
 from gmmsim.version import CONF
 
 _PATHS = ("out", "experiment", "description", "backend.address")
 _BUILT_IN_GROUPS = ("study", "backend")
-_JOB_NAME = "hydra.job.name=gmmsim"  # which Hydra would otherwise look for in its global state
 
 Overrides = Sequence[tuple[str, Any]]
 
@@ -45,30 +36,18 @@ class Composed:
 
 
 class Composer:
-    """It leaves Hydra's global instance alone, since the caller may be a Hydra application."""
+    """Makes configs from the files in its `roots`: conf/, and any folder of the user's."""
 
-    def __init__(self, config_dir: Path | None = None) -> None:
-        if config_dir and not (
-            (config_dir / "study").is_dir()
-            or any(config_dir.glob("*/*.y*ml"))
-            or any(config_dir.glob("*.py"))
-        ):
-            raise InputError(
-                f"--config-dir {config_dir} has no study/ directory of YAML files, and no .py file."
-            )
-        setup_globals()  # resolvers such as ${now:%Y}
-        Plugins.instance().register(ConfigFiles)
-        self.roots = list(dict.fromkeys(each.resolve() for each in (CONF, config_dir or CONF)))
-        search_path = ConfigSearchPathImpl()
-        search_path.append("hydra", "pkg://hydra.conf")
-        for provider, root in zip(("main", "command-line"), self.roots, strict=False):
-            search_path.append(provider, f"gmmsim://{root}")
-        search_path.append("schema", "structured://")
-        self.loader = ConfigLoaderImpl(search_path)
-        for group in _BUILT_IN_GROUPS:
-            for name in self.options(group):  # Hydra would ignore the user's file in silence
-                if len(files := self._files(f"{group}/{name}")) > 1:
-                    raise InputError(f"{files[1]} has the name of a built-in {group}. Rename it.")
+    def __init__(self, config_dir: str | os.PathLike[str] | None = None) -> None:
+        self.roots = [CONF.resolve()]
+        if config_dir is not None and (own := _checked_folder(Path(config_dir))) not in self.roots:
+            self.roots.append(own)
+            self._refuse_built_in_names(own)
+
+    def groups(self) -> list[str]:
+        """The folders that a + can pick a file from."""
+        names = {each.name for root in self.roots for each in root.iterdir()}
+        return sorted(name for name in names if self.options(f"+{name}"))
 
     def options(self, key: str) -> list[str]:
         """The files of a config group. Any other key has none."""
@@ -77,7 +56,7 @@ class Composer:
         is_setting = key in KNOWN and key not in ("study", *SECTIONS)
         if is_setting or not re.fullmatch(r"(?!hydra\b)\w[\w/-]*", group):
             return []
-        return self.loader.repository.get_group_options(group)
+        return sorted({name for root in self.roots for name in names_in(root / group)})
 
     def jobs(self, texts: Sequence[str], keywords: Overrides, *, multirun: bool) -> list[Overrides]:
         """Settings are axes of one job. Several values for any other key make a job each."""
@@ -97,32 +76,27 @@ class Composer:
         return list(itertools.product(*choices))
 
     def compose(self, overrides: Overrides) -> Composed:
-        pairs = [(key, value, self._choice(key, value)) for key, value in overrides]
-        values = [(key.lstrip("+"), value) for key, value, choice in pairs if not choice]
-        choices, typed = [choice for *_, choice in pairs if choice], dict(values)
+        choices, values = [], []
+        for key, value in overrides:
+            if choice := self._choice(key, value):
+                choices.append(choice)
+            else:
+                values.append((key.lstrip("+"), value))
+        typed = dict(values)
         if "experiment" in typed and not any(each.startswith("study=") for each in choices):
             choices.append("~study")  # the default study's settings belong to another experiment
-        config, study = self._by_hydra(choices)
+
+        config, study = self._merged(choices)
         if config["study"] is None:
-            given = config["experiment"] if study else typed["experiment"]
-            config["study"] = study or getattr(given, "name", None) or Path(str(given)).stem
-        size, sizes = str(typed.get("size", config["size"])), config["sizes"]
-        if size not in ("default", "paper", *sizes):
-            hint = suggestion(size, ["default", *sizes])
-            raise InputError(f"there is no size called {size}. {hint}")
-        layers = sizes.get(size, [])
-        for layer in layers if isinstance(layers, list) else [layers]:
-            put_all(config, layer, f"sizes.{size}")
+            config["study"] = study or _name_of(typed.get("experiment", config["experiment"]))
+        _apply_size(config, str(typed.get("size", config["size"])))
         for key, value in values:
             put(config, key, value)
         del config["sizes"]
-        beside = [parent for file in self._files(f"study/{study}") for parent in file.parents[:2]]
+
+        beside = self._file(f"study/{study}").parents[:2] if study else ()
         places = list(dict.fromkeys([Path.cwd(), *beside, self.roots[-1]]))
         return Composed(config, places, frozenset(typed), choices)
-
-    def hydra(self) -> Hydra:
-        """For the command's --info and --shell-completion."""
-        return Hydra("gmmsim", self.loader)
 
     def _split(self, text: str) -> tuple[str, Any]:
         key, equals, value = text.partition("=")
@@ -132,8 +106,7 @@ class Composer:
             raise InputError(f"{text} is not an override; write KEY=VALUE.")
         options = self.options(key)
         if key.lstrip("+") in _PATHS and not options:
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            return key, None if value == "null" else value[1:-1] if quoted else value
+            return key, None if value == "null" else _unquoted(value)
         return key, value if value in options else parse_value(value, key, options)
 
     def _choice(self, key: str, value: Any) -> str | None:
@@ -147,26 +120,61 @@ class Composer:
             return f"~{key}"
         if (name := "null" if value is DELETE else str(value)) not in options:
             raise InputError(f"there is no {group} called {name}. {suggestion(name, options)}")
-        return f"{key}={QuotedString(name, Quote.single).with_quotes()}"
+        return f"{key}={quoted(name)}"
 
-    def _by_hydra(self, choices: list[str]) -> tuple[dict[str, Any], str | None]:
-        """The config, and the study that it is made from."""
-        source = " ".join(["composing", *choices]).replace("'", "")
-        try:
-            tree = self.loader.load_configuration(PRIMARY, [*choices, _JOB_NAME], RunMode.RUN)
-        except InputError:
-            raise
-        except RecursionError:
-            raise InputError(f"{source}: its defaults lists include each other.") from None
-        except (HydraException, OmegaConfBaseException, ValueError) as error:
-            cause = (str(error) or str(error.__cause__)).partition("\nConfig search path")[0]
-            cause = " ".join(cause.removeprefix(f"In '{PRIMARY}':").split())
-            raise InputError(f"{source}: {cause}") from None
-        content: Any = OmegaConf.to_container(tree)
-        study = content.pop("hydra")["runtime"]["choices"].get("study")
-        return put_all({}, unsealed(content), source), study
+    def _merged(self, choices: list[str]) -> tuple[dict[str, Any], str | None]:
+        """The config that the files make, and the name of the study among them."""
+        config, study = copy.deepcopy(BASE), None
+        parts: dict[str, dict[str, Any]] = {}
+        for default in defaults_list(self.roots, choices):
+            name, package = str(default.config_path), default.package
+            values = read_config(self._file(name), name).values
+            if default.parent == PRIMARY and name.startswith("study/"):
+                study = name.removeprefix("study/")
+            if package and "." in package:  # several files may make up one setting
+                values = parts[package] = parts.get(package, {}) | values
+            put_all(config, {package: values} if package else values, composing(choices))
+        return config, study
 
-    def _files(self, config_path: str) -> list[Path]:
-        sources = [each for each in self.loader.get_sources() if isinstance(each, ConfigFiles)]
-        files = (source.file(config_path) for source in sources)
-        return list(dict.fromkeys(file.resolve() for file in files if file))
+    def _file(self, name: str) -> Path:
+        for root in self.roots:
+            if file := file_of(root, name):
+                return file.resolve()
+        raise InputError(f"{name} is no file in {' or '.join(map(str, self.roots))}.")
+
+    def _refuse_built_in_names(self, folder: Path) -> None:
+        """Hydra would ignore the user's file in silence."""
+        for group in _BUILT_IN_GROUPS:
+            for name in names_in(folder / group):
+                own = file_of(folder, f"{group}/{name}")
+                if own and own.resolve() != self._file(f"{group}/{name}"):
+                    raise InputError(f"{own} has the name of a built-in {group}. Rename it.")
+
+
+def _checked_folder(folder: Path) -> Path:
+    has_files = any(folder.glob("*/*.y*ml")) or any(folder.glob("*.py"))
+    if not (has_files or (folder / "study").is_dir()):
+        raise InputError(
+            f"--config-dir {folder} has no study/ directory of YAML files, and no .py file."
+        )
+    return folder.resolve()
+
+
+def _apply_size(config: dict[str, Any], size: str) -> None:
+    sizes = config["sizes"]
+    if size not in ("default", "paper", *sizes):
+        hint = suggestion(size, ["default", *sizes])
+        raise InputError(f"there is no size called {size}. {hint}")
+    layers = sizes.get(size, [])
+    for layer in layers if isinstance(layers, list) else [layers]:
+        put_all(config, layer, f"sizes.{size}")
+
+
+def _name_of(experiment: Any) -> str:
+    """Of an Experiment, a built-in one's name, or a file."""
+    return getattr(experiment, "name", None) or Path(str(experiment)).stem
+
+
+def _unquoted(text: str) -> str:
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1] if is_quoted else text

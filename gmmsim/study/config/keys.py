@@ -7,8 +7,9 @@ from gmmsim.errors import InputError, suggestion
 from gmmsim.files.text import read_yaml
 from gmmsim.version import CONF
 
-KNOWN = read_yaml(CONF / "config.yaml") | {"backend": read_yaml(CONF / "backend" / "ray.yaml")}
-del KNOWN["defaults"]
+BASE = read_yaml(CONF / "config.yaml")
+DEFAULTS = BASE.pop("defaults")
+KNOWN = BASE | {"backend": read_yaml(CONF / "backend" / "ray.yaml")}
 SECTIONS = [key for key, value in KNOWN.items() if isinstance(value, dict)]
 SWEPT_SECTIONS = ("problem", "method")
 DELETE = object()

@@ -23,10 +23,9 @@ def plan_study(
     """`settings` are overrides as Python values. `verb` starts the command that goes on record."""
     keywords = _flattened(settings)
     command = [*overrides, *(f"{key}={_as_typed(value)}" for key, value in keywords)]
-    directory = None if config_dir is None else Path(config_dir)
-    if directory is not None:
-        command = ["--config-dir", str(directory), *command]
-    composer = Composer(directory)
+    if config_dir is not None:
+        command = ["--config-dir", str(Path(config_dir)), *command]
+    composer = Composer(config_dir)
     (job,) = composer.jobs(overrides, keywords, multirun=False)
     return build_study(composer.compose(job), [*verb, *command])
 

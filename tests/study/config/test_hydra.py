@@ -5,12 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import hydra
 import pytest
 import yaml
-from hydra.core.config_store import ConfigStore
-
-from gmmsim.study.config.plan import plan_study
 
 
 @pytest.fixture
@@ -177,11 +173,30 @@ def test_bash_completes_through_the_installed_script(cli):
     assert done.stdout == "backend=local\n", done.stderr
 
 
-def test_the_caller_may_be_a_hydra_application(monkeypatch):
-    store = ConfigStore.instance()
-    monkeypatch.setattr(store, "repo", dict(store.repo))
-    store.store("config", {"theirs": 1})
-    with hydra.initialize(version_base="1.3", job_name="theirs"):
-        assert plan_study(["study=mu"], {"trials": 3}, None).trials == 3
-        theirs = hydra.compose("config", return_hydra_config=True)
-    assert (theirs.theirs, theirs.hydra.job.name) == (1, "theirs")
+def test_several_files_may_make_one_setting(composed):
+    files = {
+        "mixture__one": "{weights: [1], means: [[0, 1]], stds: [1]}",
+        "mixture__wide": "{defaults: [one, _self_], stds: [3]}",
+    }
+    config = composed("defaults: [mu]", "+mixture@problem.mixture=wide", **files)
+    assert config["problem"]["mixture"] == {"weights": [1], "means": [[0, 1]], "stds": [3]}
+
+
+def test_the_caller_may_be_a_hydra_application():
+    """In a new process, since it is the first composing that starts our own Hydra."""
+    script = """if True:
+        import hydra
+        from hydra.core.config_store import ConfigStore
+        from gmmsim.study.config.compose import Composer
+
+        ConfigStore.instance().store("config", {"theirs": 1})
+        with hydra.initialize(version_base="1.2", job_name="theirs"):
+            assert Composer().compose([("study", "mu"), ("trials", 3)]).config["trials"] == 3
+            theirs = hydra.compose("config", return_hydra_config=True)
+        assert (theirs.theirs, theirs.hydra.job.name) == (1, "theirs")
+        assert theirs.hydra.runtime.version_base == "1.2"
+        with hydra.initialize(version_base="1.3"):
+            assert hydra.compose("config").theirs == 1
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
