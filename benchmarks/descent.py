@@ -2,7 +2,7 @@
 
 import tracemalloc
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -10,18 +10,19 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.timing import Lines, best_seconds, keep_freed_memory, one_core, seconds
 from gmmsim.experiments.committee import experiment as committee
-from gmmsim.experiments.committee.model.data import Data
 from gmmsim.experiments.committee.model.network import spread
-from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.objective import norms
 from gmmsim.experiments.committee.settings import Method, Metrics, Problem
-from gmmsim.experiments.committee.solvers.descent import descend
-from gmmsim.experiments.committee.solvers.table import budget_of
+from gmmsim.experiments.committee.solvers.gd import descend
 from gmmsim.experiments.committee.starts.table import near
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 
 DESCENT = Method(init="near", solver="gd")
 PAPER = replace(DESCENT, step="2", iterations=10_000, restarts=20)
+STOPPING = Method(**asdict(PAPER) | {"stop_unstable": True})
 AGREEMENT = 1e-4
 
 
@@ -43,7 +44,7 @@ def drawn(problem: Problem, method: Method, number: int = 0) -> tuple[Array, Arr
 def numpy_trial_seconds(problem: Problem, method: Method) -> float:
     """Scaled up from one iteration, since every iteration costs the same."""
     x, y, starts = drawn(problem, method)
-    return best_seconds(partial(peers.plain_numpy(x, y), starts), 0.3) * budget_of(method)
+    return best_seconds(partial(peers.plain_numpy(x, y), starts), 0.3) * method.budget
 
 
 def gradient() -> Lines:
@@ -86,7 +87,7 @@ def _fig3a() -> Iterator[tuple[Problem, int]]:
 
 def grid() -> Lines:
     keep_freed_memory()
-    method = replace(PAPER, stop_unstable=True)
+    method = STOPPING
     trial(Problem(n=100), method)
     ours = seconds(lambda: [trial(problem, method, number) for problem, number in _fig3a()])
     theirs = sum(15 * numpy_trial_seconds(Problem(n=n), PAPER) for n in range(1000, 10_001, 1000))
@@ -100,7 +101,7 @@ def grid() -> Lines:
 def stopping() -> Lines:
     same = unstable = 0
     for problem, number in _fig3a():
-        short = trial(problem, replace(PAPER, stop_unstable=True), number)
+        short = trial(problem, STOPPING, number)
         # Nothing else differs unless it was stopped.
         whole = trial(problem, PAPER, number) if short.outcome == "unstable" else short
         same += ((short.spread or 0) <= AGREEMENT) == ((whole.spread or 0) <= AGREEMENT)

@@ -15,7 +15,6 @@ from benchmarks.timing import Lines, best_seconds, seconds
 from gmmsim.experiments.committee import experiment as committee
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.learner import draw_starts
-from gmmsim.experiments.committee.model.risk import Risk
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.two_gaussians.experiment import errors
 from gmmsim.fitting.read.files import read_table
@@ -27,7 +26,7 @@ MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 def tensor() -> Lines:
     problem, streams = Problem(k=2, mu1=-1, mu2=0, n=100_000), Streams(0, 0, 100_000)
     instance = committee.draw(problem, streams)
-    evidence = Evidence(Risk(instance.data), problem.k, instance.mixture)
+    evidence = Evidence(problem.model, instance.data, problem.k, instance.mixture)
     methods = {
         "tensor_paper": Method(init="tensor_paper"),
         "tensor": Method(init="tensor"),

@@ -1,6 +1,7 @@
 """Solving to convergence: `lbfgs` against whole-trial peers, and against `newton`'s answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,9 @@ from benchmarks.descent import drawn, trial
 from benchmarks.peers import signed_inputs
 from benchmarks.timing import Lines, keep_freed_memory, one_core, seconds
 from gmmsim.experiments.committee import experiment as committee
-from gmmsim.experiments.committee.model.data import Data
 from gmmsim.experiments.committee.model.network import relative_error
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.lbfgs import Goal, lbfgs, minimise
 from gmmsim.experiments.committee.solvers.newton import newton
@@ -92,7 +93,8 @@ def _race(problem: Problem, number: int) -> list[float]:
     answer = minimise(Risk(data), starts, [Goal(1000, lambda _: False, tolerance=1e-12)])[0].weights
 
     def ours() -> Array:
-        return lbfgs(Risk(data), starts, iterations=1000).weights[0]
+        # A copy, which has yet to survey its inputs.
+        return lbfgs(Risk(replace(data)), starts, iterations=1000).weights[0]
 
     def timed(solve: Solve) -> float:
         found: list[Array] = []
@@ -126,7 +128,8 @@ def answers() -> Lines:
             found = np.array(ours.weights)
             distances.append(relative_error(found, np.array(theirs.weights)))
             if distances[-1] > 1e-4:
-                risk = Risk(committee.draw(problem, Streams(0, number, problem.n)).data)
+                data = committee.draw(problem, Streams(0, number, problem.n)).data
+                risk = problem.model.objective(data)
                 again = newton(risk, found[None], iterations=100)
                 other_minima += (
                     again.converged[0] and relative_error(again.weights[0], found) < 1e-4

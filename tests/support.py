@@ -15,9 +15,12 @@ from no_figures import without_figures
 import gmmsim
 from gmmsim import Mixture
 from gmmsim.experiments.committee.model import network
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.objective import norms
 
+SIGMOID = ACTIVATIONS["sigmoid"]
 ROOT = Path(__file__).resolve().parent.parent
 # Values from other code than gmmsim's: high-precision quadrature, and exact algebra.
 REFERENCE = json.loads((ROOT / "tests" / "fixtures" / "reference.json").read_text())
@@ -93,13 +96,13 @@ def two_components(d=5, mu1=1.0, mu2=-1.0, sigma1=1.0):
     return Mixture([0.5, 0.5], [[mu1] * d, [mu2] * d], [sigma1, 1])
 
 
-def labelled(mixture, n, teacher, rng, activation=network.SIGMOID):
+def labelled(mixture, n, teacher, rng, activation=SIGMOID):
     """Inputs and labels, straight from their definition."""
     x = mixture.sample(n, rng)
     return x, (rng.random(n) < activation(teacher @ x.T).mean(axis=0)).astype(float)
 
 
-def committee_problem(seed, n=2000, d=5, k=3, restarts=3, activation=network.SIGMOID, **mixture):
+def committee_problem(seed, n=2000, d=5, k=3, restarts=3, activation=SIGMOID, **mixture):
     """A risk, starts near its teacher, the teacher, and the data."""
     rng = np.random.default_rng(seed)
     teacher = network.draw_teacher(k, d, None, rng)

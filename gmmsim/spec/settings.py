@@ -30,6 +30,7 @@ def setting(
     below: float | None = None,
     minimum: float | None = None,
     maximum: float | None = None,
+    choices: tuple[Any, ...] = (),
     parse: Callable[[Any], Any] | None = None,
     incidental: bool = False,
     or_function: bool = False,
@@ -39,6 +40,7 @@ def setting(
 ) -> Any:
     """A dataclass field with a valid range, a description, and a label for figures.
 
+    `choices` stand in for a Literal's, where they come from a table.
     `parse` turns what the user typed into the stored value, or raises InputError.
     An `incidental` metric tells how the result was reached, and a replay need not reproduce it.
     With `or_function`, a choice may also be FILE.py:NAME, which arrives as a `UserFunction`.
@@ -53,6 +55,8 @@ def setting(
         "incidental": incidental,
     }
     details |= {"or_function": or_function, "retired": retired, "fails_on": fails_on}
+    if choices:
+        details["choices"] = choices
     if before is not _UNCHANGED:
         details["before"] = before
     limits = {"above": above, "below": below, "minimum": minimum, "maximum": maximum}
@@ -142,7 +146,7 @@ def settings_of(cls: type) -> dict[str, Setting]:
             choices = typing.get_args(kind)
             kind = type(choices[0])
         details: dict[str, Any] = {"default": field.default, "before": field.default}
-        details |= field.metadata.get("gmmsim", {})
+        details |= {"choices": choices} | field.metadata.get("gmmsim", {})
         for key in ("default", "before"):
             if kind is float and isinstance(details[key], int | float):
                 details[key] = to_float(details[key])
@@ -150,7 +154,7 @@ def settings_of(cls: type) -> dict[str, Setting]:
             if {details["default"], details["before"]} - {MISSING, None}:
                 raise InputError(f"{field.name} is a DataFile, so name its file in the study.")
             kind, details["is_file"] = str, True
-        found[field.name] = Setting(field.name, kind, optional=optional, choices=choices, **details)
+        found[field.name] = Setting(field.name, kind, optional=optional, **details)
     return found
 
 

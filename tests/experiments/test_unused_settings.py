@@ -1,14 +1,12 @@
 """A setting with no effect multiplies no trials, and what is called unused really is."""
 
 import dataclasses
-import typing
 
 import pytest
 from support import rows
 
 from gmmsim import Streams
 from gmmsim.experiments.committee import experiment as committee
-from gmmsim.experiments.committee.solvers.table import SOLVERS
 from gmmsim.experiments.committee.starts.table import STARTS
 from gmmsim.experiments.two_gaussians import experiment as two_gaussians
 
@@ -66,7 +64,5 @@ def test_what_is_called_unused_changes_no_metric(module, settings):
     assert unused and metrics(**{name: OTHER_VALUES[name] for name in unused}) == metrics()
 
 
-def test_the_tables_hold_every_solver_and_start():
-    hints = typing.get_type_hints(committee.Method)
-    assert typing.get_args(hints["solver"]) == tuple(SOLVERS)
-    assert typing.get_args(hints["init"]) == (*STARTS, "near")
+def test_the_table_holds_every_start():
+    assert committee.EXPERIMENT.settings["init"].choices == (*STARTS, "near")

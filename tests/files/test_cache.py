@@ -175,11 +175,14 @@ def test_theory_loaded_before_an_edit_is_not_kept_as_the_new_codes():
 def test_a_kernel_rounds_alike_in_the_process_that_compiles_it():
     script = """if True:
         import numpy as np
-        from gmmsim.committee import kernels, passes
+        from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+        from gmmsim.experiments.committee.model.tuned import passes
         rng, blocks = np.random.default_rng(7), passes.empty_blocks(1000, 5)
         blocks[:] = rng.standard_normal(blocks.shape)
-        found = passes.gradients(blocks, None, rng.standard_normal((3, 2, 5)), with_losses=True)
-        print(len(kernels.add_gradients.stats.cache_misses), [each.tolist() for each in found])
+        sigmoid, w = ACTIVATIONS["sigmoid"], rng.standard_normal((3, 2, 5))
+        found = passes.gradients(blocks, sigmoid, w, with_losses=True)
+        misses = passes._kernels(sigmoid).add_gradients.stats.cache_misses
+        print(len(misses), [each.tolist() for each in found])
     """
     cold, warm = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
     assert (cold[:1], warm[:1]) == (b"1", b"0")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gmmsim.errors import InputError
 from gmmsim.experiments.committee.settings import SHORTHAND, Method, Problem
-from gmmsim.experiments.committee.solvers.fast_forward import LARGEST_HESSIAN
-from gmmsim.experiments.committee.solvers.table import SOLVERS, solver_of, takes_every_step
+from gmmsim.experiments.committee.solvers.fast_forward.leaper import LARGEST_HESSIAN
+from gmmsim.experiments.committee.solvers.table import SOLVERS
 from gmmsim.experiments.committee.starts.table import STARTS, uses_moments
 
 _MOST_WHITENED, _MOST_SHARES = 1000, 2000
@@ -29,8 +29,8 @@ def check(problem: Problem, method: Method) -> None:
         least = max(2, method.components) if method.scores == "em" else 2
         if problem.n < least:
             raise InputError(f"method.init={method.init} needs problem.n of at least {least}.")
-    if method.noise and "noise" not in solver_of(method).settings:
-        noisy = " or ".join(name for name, each in SOLVERS.items() if "noise" in each.settings)
+    if method.noise and "noise" not in method.chosen_solver.settings():
+        noisy = " or ".join(name for name, each in SOLVERS.items() if "noise" in each.settings())
         raise InputError(f"method.noise needs method.solver={noisy}.")
 
 
@@ -50,19 +50,16 @@ def _check_sizes(problem: Problem, method: Method) -> None:
 
 
 def unused(problem: Problem, method: Method) -> Iterator[str]:
-    optional = {name for solver in SOLVERS.values() for name in solver.settings}
+    optional = {name for solver in SOLVERS.values() for name in solver.settings()}
     optional |= {name for start in STARTS.values() for name in start.settings}
-    read = set(solver_of(method).settings)
+    read = method.chosen_solver.settings()
     if method.init != "near":
         read |= set(STARTS[method.init].settings)
         yield "init_radius"
     yield from optional - read - {"noise"}  # noise that a solver cannot take is refused instead
     if method.scores == "known":
         yield "components"
-    if method.noise:
-        yield "fast_forward"
-    if takes_every_step(method):
-        yield "stop_unstable"
+    yield from method.chosen_solver.unused()
     if problem.weight1 == 1:
         yield from ("mu2", "sigma2")
     if problem.whiten:

@@ -48,8 +48,9 @@ def doubt(
 
 def _has_a_blind_neuron(problem: Problem, teacher: Array) -> bool:
     """Whether some neuron's slope, summed over the sample, is less than a few samples give."""
-    slopes = component_derivative_means(problem.phi, problem.inputs(), teacher)[0].sum(axis=0)
-    return bool(problem.n * slopes.min() < problem.phi.steepness)
+    activation = problem.model.activation
+    slopes = component_derivative_means(activation, problem.inputs(), teacher)[0].sum(axis=0)
+    return bool(problem.n * slopes.min() < activation.steepness)
 
 
 def _convergence_would_fail(
@@ -63,7 +64,7 @@ def _convergence_would_fail(
     teacher = np.array(metrics.teacher)
     if not is_affordable(problem.k, problem.inputs()):
         return True
-    values = fisher_eigenvalues(teacher, problem.inputs(), problem.phi, nodes=12)
+    values = fisher_eigenvalues(teacher, problem.inputs(), problem.model, nodes=12)
     if metric == "relative_error":
         errors, allowed = 1 / (problem.n * values), (threshold * np.linalg.norm(teacher)) ** 2
     else:

@@ -1,18 +1,27 @@
 """All that a learner is given. The teacher is not in it, nor anything that is made from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.dataset import Dataset
+from gmmsim.experiments.committee.model.model import Model
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Mixture
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`risk` holds the labelled sample, and `k` is the number of neurons to learn.
+    """`k` is the number of neurons to learn.
 
     `mixture` is the inputs' distribution. Only tensor starts and the paper's step read it.
     """
 
-    risk: Risk
+    model: Model[Any]
+    data: Dataset
     k: int
     mixture: Mixture
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.model.objective(self.data)

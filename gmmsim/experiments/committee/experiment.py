@@ -5,23 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from gmmsim.experiments.committee import generalisation, landscape
+from gmmsim.experiments.committee import landscape
 from gmmsim.experiments.committee.checks import check, unused
 from gmmsim.experiments.committee.doubts import doubt
 from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.generalisation import Examiner
 from gmmsim.experiments.committee.instance import Instance, draw
 from gmmsim.experiments.committee.learner import learn, learn_from
 from gmmsim.experiments.committee.model import network
-from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.objective import Objective, norms
 from gmmsim.experiments.committee.outcomes import blame, outcome
-from gmmsim.experiments.committee.settings import (
-    UNTIL_CONVERGED,
-    Method,
-    Metrics,
-    Problem,
-    complete,
-)
-from gmmsim.experiments.committee.solvers.table import budget_of, solver_of
+from gmmsim.experiments.committee.settings import Method, Metrics, Problem, complete
+from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED
 from gmmsim.experiments.committee.starts.table import MOST_AUTO_STARTS, near, uses_moments
 from gmmsim.experiments.committee.theory import forecast
 from gmmsim.experiments.committee.theory.predictions import predictions
@@ -30,41 +26,49 @@ from gmmsim.spec.experiment import Experiment, Streams
 
 
 def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
-    teacher = instance.teacher
-    risk = Risk(instance.data)
-    evidence = Evidence(risk, method.width(instance.problem), instance.mixture)
+    problem, teacher = instance.problem, instance.teacher
+    evidence = Evidence(problem.model, instance.data, method.width(problem), instance.mixture)
+    model, objective = evidence.model, evidence.objective
     if method.init == "near":
         learned = learn_from(near(teacher, evidence.k, method, streams), evidence, method, streams)
     else:
         learned = learn(evidence, method, streams)
     starts, solution, estimated = learned.starts, learned.solution, learned.mixture
-    fitted, traced = solution.weights[0], solution.trace.values()
+    fitted = solution.weights[0]
     with np.errstate(all="ignore"):  # an unstable run's weights may have overflowed
         return Metrics(
-            relative_error=network.relative_error(fitted, teacher),
-            init_error=network.relative_error(starts[0], teacher),
+            relative_error=model.relative_error(fitted, teacher),
+            init_error=model.relative_error(starts[0], teacher),
             spread=network.spread(solution.weights) if method.restarts > 1 else None,
-            gradient_norm=float(norms(risk.gradient(fitted[None]))[0]),
+            gradient_norm=float(norms(objective.gradient(fitted[None]))[0]),
             iterations_run=int(solution.iterations.max()),
             step_size=solution.step,
-            outcome=outcome(risk, starts, solution, teacher),
-            train_loss=risk.loss(fitted),
-            teacher_loss=risk.loss(teacher),
+            outcome=outcome(evidence, starts, solution, teacher),
+            train_loss=objective.loss(fitted),
+            teacher_loss=objective.loss(teacher),
             solves=learned.solves,
             teacher=teacher.tolist(),
             weights=fitted.tolist(),
             rate=solution.rate(),
-            trace_iterations=list(solution.trace) or None,
-            trace_error=[network.relative_error(w, teacher) for w in traced] or None,
-            trace_distance=[
-                float(np.linalg.norm(w - fitted) / np.linalg.norm(fitted)) for w in traced
-            ]
-            or None,
             mixture_error=_mixture_error(estimated, instance.mixture) if estimated else None,
+            **_traces(solution, instance),
             **_on_fresh_inputs(fitted, instance, method, streams),
-            **_landscape(risk, teacher, method),
-            **(predictions(instance, method, risk, solution.step) if method.theory else {}),
+            **_landscape(objective, teacher, method),
+            **(predictions(instance, method, objective, solution.step) if method.theory else {}),
         )
+
+
+def _traces(solution: Solution, instance: Instance) -> dict[str, Any]:
+    model, last = instance.problem.model, solution.weights[0]
+    errors = [model.relative_error(w, instance.teacher) for w in solution.trace.values()]
+    distances = [
+        float(np.linalg.norm(w - last) / np.linalg.norm(last)) for w in solution.trace.values()
+    ]
+    return {
+        "trace_iterations": list(solution.trace) or None,
+        "trace_error": errors or None,
+        "trace_distance": distances or None,
+    }
 
 
 def _on_fresh_inputs(
@@ -72,10 +76,10 @@ def _on_fresh_inputs(
 ) -> dict[str, Any]:
     problem = instance.problem
     test, minority = problem.test_inputs(), problem.minority_index
-    scoring = student, instance.teacher, problem.phi, test, method.fresh_samples
-    risks, errors = generalisation.by_component(*scoring, streams.rng("components"))
+    examiner = Examiner(problem.model, student, instance.teacher, method.fresh_samples)
+    risks, errors = np.array(examiner.by_component(test, streams.rng("components"))).T
     return {
-        "excess_risk": generalisation.excess_risk(*scoring, streams.rng("fresh")),
+        "excess_risk": examiner.on_one_sample(test, streams.rng("fresh")).excess_risk,
         "test_excess_risk": test.weights @ risks,
         "test_error": test.weights @ errors,
         "minority_excess_risk": risks[minority],
@@ -85,12 +89,12 @@ def _on_fresh_inputs(
     }
 
 
-def _landscape(risk: Risk, teacher: Array, method: Method) -> dict[str, Any]:
+def _landscape(objective: Objective, teacher: Array, method: Method) -> dict[str, Any]:
     found = {}
     if method.landscape != "none":
-        found["least_curvature"] = landscape.least_curvature(risk, teacher)
+        found["least_curvature"] = landscape.least_curvature(objective, teacher)
     if method.landscape == "radius":
-        found["convex_radius"] = landscape.convex_radius(risk, teacher)
+        found["convex_radius"] = landscape.convex_radius(objective, teacher)
     return found
 
 
@@ -103,7 +107,7 @@ def _mixture_error(estimated: Mixture, true: Mixture) -> float:
 def oracles(problem: Problem, method: Method) -> Iterator[str]:
     if method.init == "near":
         yield "init=near starts beside the teacher"
-    if method.give_up != "saturated" and "give_up" in solver_of(method).settings:
+    if method.give_up != "saturated" and "give_up" in method.chosen_solver.reads:
         yield "give_up=teacher_norm stops the solver by the teacher's norm"
 
 
@@ -116,10 +120,10 @@ def assumes(problem: Problem, method: Method) -> Iterator[str]:
         )
     if uses_moments(method) and method.scores == "known":
         yield "Tensor starts were told the inputs' mixture."
-    if method.step == "paper" and "step" in solver_of(method).settings:
+    if method.step == "paper" and "step" in method.chosen_solver.reads:
         yield "The paper's step size was computed from the inputs' mixture."
-    if method.iterations is None and budget_of(method) < UNTIL_CONVERGED:
-        yield f"Solvers that take every step had {budget_of(method):,} iterations."
+    if method.iterations is None and method.budget < UNTIL_CONVERGED:
+        yield f"Solvers that take every step had {method.budget:,} iterations."
     elif method.iterations is None:
         yield "Where no budget is given, the solver ran to convergence."
     yield "A run whose weights ran away had no error or risk, and so failed any rule on those."

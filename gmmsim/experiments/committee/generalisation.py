@@ -1,79 +1,77 @@
 """How a student does on fresh inputs. Labels are averaged out exactly, not drawn."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
 
-from gmmsim.experiments.committee.model.network import Activation
+from gmmsim.experiments.committee.model.model import Model
 from gmmsim.mixture import Array, Mixture
 
 _CHUNK = 4096
 # Draws go on until the standard error is this share of the excess risk, or for so many rounds.
 _NOISE, _MOST_ROUNDS = 0.03, 64
 
-
-class Scores(NamedTuple):
-    """An entry for each component. An error is a label other than the one that is likelier."""
-
-    excess_risks: Array
-    errors: Array
+# The student's and the teacher's pre-activations at the same inputs, each (neurons, inputs).
+_Chunk = tuple[Array, Array]
 
 
-def excess_risk(
-    student: Array,
-    teacher: Array,
-    activation: Activation,
-    mixture: Mixture,
-    samples: int,
-    rng: np.random.Generator,
-) -> float:
-    """The student's cross-entropy minus the teacher's, on one plain sample of the mixture.
+class Score(NamedTuple):
+    """The student's loss above the teacher's, and its chance of a wrong label."""
 
-    `by_component` estimates the same from other draws, and each fills metrics of its own.
-    """
-    total = 0.0
-    for start in range(0, samples, _CHUNK):
-        x = mixture.sample(min(_CHUNK, samples - start), rng).T
-        total += float(_losses(student @ x, teacher @ x, activation)[0].sum())
-    return total / samples
+    excess_risk: float
+    error: float
 
 
-def by_component(
-    student: Array,
-    teacher: Array,
-    activation: Activation,
-    mixture: Mixture,
-    samples: int,
-    rng: np.random.Generator,
-) -> Scores:
-    """Each component gets draws of its own, however rare it is: at least `samples` of them.
+@dataclass(frozen=True)
+class Examiner:
+    """Scores a student (k, d) on at least `samples` inputs, which it can draw in two ways."""
 
-    Only the pre-activations are drawn, so the cost does not grow with d.
-    """
-    neurons, found = np.vstack([student, teacher]), []
-    covariances = mixture.covariances_of(neurons)
-    if not np.isfinite(covariances).all():
-        return Scores(*np.full((2, len(covariances)), np.inf))
-    for mean, covariance in zip(mixture.means @ neurons.T, covariances, strict=True):
+    model: Model[Any]
+    student: Array
+    teacher: Array
+    samples: int
+
+    def on_one_sample(self, mixture: Mixture, rng: np.random.Generator) -> Score:
+        """Exactly so many, from the whole mixture."""
+        sizes = (min(_CHUNK, self.samples - start) for start in range(0, self.samples, _CHUNK))
+        inputs = (mixture.sample(size, rng).T for size in sizes)
+        return self._score((self.student @ x, self.teacher @ x) for x in inputs)
+
+    def by_component(self, mixture: Mixture, rng: np.random.Generator) -> list[Score]:
+        """Each component gets draws of its own, however rare it is.
+
+        Only the pre-activations are drawn, so the cost does not grow with d.
+        """
+        neurons = np.vstack([self.student, self.teacher])
+        means, covariances = mixture.means @ neurons.T, mixture.covariances_of(neurons)
+        if not np.isfinite(covariances).all():
+            return [Score(np.inf, np.inf)] * len(means)
+        return [
+            self._score(self._gaussian_chunks(mean, covariance, rng))
+            for mean, covariance in zip(means, covariances, strict=True)
+        ]
+
+    def _gaussian_chunks(
+        self, mean: Array, covariance: Array, rng: np.random.Generator
+    ) -> Iterator[_Chunk]:
         values, vectors = np.linalg.eigh(covariance)
         # The symmetric root, since eigenvectors alone can flip with rounding.
         root = vectors * np.sqrt(values.clip(0)) @ vectors.T
-        sums, squares, count = np.zeros(2), 0.0, 0
-        while count < max(samples, _MOST_ROUNDS * _CHUNK):
+        for _ in range(0, max(self.samples, _MOST_ROUNDS * _CHUNK), _CHUNK):
             z = mean[:, None] + root @ rng.standard_normal((len(root), _CHUNK))
-            losses = _losses(z[: len(student)], z[len(student) :], activation)
-            sums += losses.sum(1)
+            yield z[: len(self.student)], z[len(self.student) :]
+
+    def _score(self, chunks: Iterable[_Chunk]) -> Score:
+        """The means over as many chunks as precision takes, or over all."""
+        model, sums, squares, count = self.model, np.zeros(2), 0.0, 0
+        for student_z, teacher_z in chunks:
+            losses = model.test_losses(model.forward(student_z), model.forward(teacher_z))
+            sums += losses.sum(axis=1)
             squares += losses[0] @ losses[0]
-            count += _CHUNK
-            if count >= samples and squares - sums[0] ** 2 / count < (_NOISE * sums[0]) ** 2:
+            count += losses.shape[1]
+            is_precise = squares - sums[0] ** 2 / count < (_NOISE * sums[0]) ** 2
+            if count >= self.samples and is_precise:
                 break
-        found.append(sums / count)
-    return Scores(*np.array(found).T)
-
-
-def _losses(student_z: Array, teacher_z: Array, activation: Activation) -> Array:
-    """The divergence from the teacher, and the chance of an error, at each input; shape (2, n)."""
-    true, fitted = (np.mean(activation.responses(z)[:2], axis=1) for z in (teacher_z, student_z))
-    divergence = xlogy(true, true / np.maximum(fitted, np.finfo(float).tiny)).sum(axis=0)
-    return np.array([divergence, np.where(fitted[0] > fitted[1], true[1], true[0])])
+        return Score(*(sums / count).tolist())

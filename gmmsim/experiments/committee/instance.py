@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.settings import Problem
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
@@ -13,12 +13,12 @@ class Instance:
     problem: Problem
     mixture: Mixture
     teacher: Array
-    data: Data
+    data: Dataset
 
 
 def draw(problem: Problem, streams: Streams) -> Instance:
     mixture, d, k = problem.inputs(), problem.d, problem.k
     teacher = problem.draw_teacher(streams.rng("teacher", d, k))
-    generators = streams.rng("inputs", d), streams.rng("labels")
-    data = Data.draw(problem.n, mixture, teacher, problem.phi, *generators)
+    inputs, labels = streams.rng("inputs", d), streams.rng("labels")
+    data = problem.model.draw(problem.n, mixture, teacher, inputs, labels)
     return Instance(problem, mixture, teacher, data)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array
 
 _DIRECTIONS = 3
@@ -12,33 +12,34 @@ _PRECISION = 0.01
 _FARTHEST = 2.0
 
 
-def least_curvature(risk: Risk, w: Array) -> float:
-    return float(np.linalg.eigvalsh(risk.hessian(w[None]))[0, 0])
+def least_curvature(objective: Objective, w: Array) -> float:
+    return float(np.linalg.eigvalsh(objective.hessian(w[None]))[0, 0])
 
 
-def convex_radius(risk: Risk, teacher: Array) -> float:
-    """The distance, over the teacher's norm, to the nearest point found that is not convex.
+def convex_radius(objective: Objective, teacher: Array) -> float:
+    """The distance, over the teacher's norm, to the nearest weights found that are not convex.
 
     A local search starts from each of the flattest directions, so the true radius can be smaller.
     """
-    if least_curvature(risk, teacher) <= 0:
+    if least_curvature(objective, teacher) <= 0:
         return 0.0
     if len(teacher) == 1:
         return np.inf  # one neuron's loss is convex
     ranks = range(min(_DIRECTIONS, teacher.size))
-    return min(_first_flat_point(risk, teacher, _towards_flat(risk, teacher, r)) for r in ranks)
+    offsets = (_towards_flat(objective, teacher, rank) for rank in ranks)
+    return min(_distance_to_flat(objective, teacher, offset) for offset in offsets)
 
 
-def _towards_flat(risk: Risk, teacher: Array, rank: int) -> Array:
-    """Move again and again to the nearest point at which the linearised eigenvalue is 0."""
+def _towards_flat(objective: Objective, teacher: Array, rank: int) -> Array:
+    """Move again and again to the nearest weights at which the linearised eigenvalue is 0."""
     size, offset = np.linalg.norm(teacher), np.zeros_like(teacher)
     for turn in range(_MOST_TURNS):
         w = teacher + offset
-        values, vectors = (each[0] for each in risk.spectrum(w[None]))
+        values, vectors = (each[0] for each in objective.spectrum(w[None]))
         which = 0 if turn else rank
         nudge = 1e-3 * size * vectors[:, which].reshape(w.shape)
         # An eigenvalue's gradient is the gradient's second derivative along the eigenvector.
-        ahead, here, behind = risk.gradient(np.array([w + nudge, w, w - nudge]))
+        ahead, here, behind = objective.gradient(np.array([w + nudge, w, w - nudge]))
         slope = (ahead - 2 * here + behind) / (1e-3 * size) ** 2
         target = slope * ((slope * offset).sum() - values[which]) / ((slope**2).sum() + 1e-300)
         move = (target - offset) * (0.6 if turn else 1)
@@ -48,14 +49,14 @@ def _towards_flat(risk: Risk, teacher: Array, rank: int) -> Array:
     return offset
 
 
-def _first_flat_point(risk: Risk, teacher: Array, offset: Array) -> float:
+def _distance_to_flat(objective: Objective, teacher: Array, offset: Array) -> float:
     """By bisection along the offset's line."""
     guess = float(np.linalg.norm(offset) / np.linalg.norm(teacher))
     if not guess > 0:
         return np.inf
     convex, flat, tried = 0.0, np.inf, 1.02 * guess
     while flat > (1 + _PRECISION) * convex and convex < _FARTHEST and flat > 1e-9:
-        if least_curvature(risk, teacher + offset * (tried / guess)) > 0:
+        if least_curvature(objective, teacher + offset * (tried / guess)) > 0:
             convex = tried
         else:
             flat = tried

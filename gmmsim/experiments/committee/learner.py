@@ -8,7 +8,7 @@ import numpy as np
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.settings import Method
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.table import solver_of
+from gmmsim.experiments.committee.solvers.solver import Task
 from gmmsim.experiments.committee.starts.table import MOST_AUTO_STARTS, STARTS
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
@@ -61,15 +61,17 @@ def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
 
 
 def learn_from(starts: Array, evidence: Evidence, method: Method, streams: Streams) -> Learned:
-    return Learned(starts, solver_of(method).solve(evidence, starts, method, streams), len(starts))
+    step = method.step_size(evidence.mixture)
+    task = Task(evidence.objective, starts, method.budget, step, evidence.data, streams)
+    return Learned(starts, method.chosen_solver.solve(task), len(starts))
 
 
 def _best_of(candidates: Array, solve: Callable[[Array], Learned], evidence: Evidence) -> Learned:
     """Try starts until a second one agrees with the lowest training loss, and keep that."""
-    risk, tried, losses = evidence.risk, [], []
+    objective, tried, losses = evidence.objective, [], []
     for candidate in candidates:
         tried.append(solve(candidate))
-        losses.append(risk.n * risk.loss(tried[-1].solution.weights[0]))
+        losses.append(objective.n * objective.loss(tried[-1].solution.weights[0]))
         if sum(loss < min(losses) + _AGREEMENT for loss in losses) > 1:
             break
     # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
@@ -81,5 +83,5 @@ def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> 
     from gmmsim.mixture.likelihood import estimate_mixture  # slow to import
 
     full = evidence.mixture.correlations is not None
-    inputs = evidence.risk.data.inputs()
+    inputs = evidence.data.inputs()
     return estimate_mixture(inputs, method.components, streams.rng("em"), full=full)

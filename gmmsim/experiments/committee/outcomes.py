@@ -2,18 +2,13 @@
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.network import relative_error, student_norm
-from gmmsim.experiments.committee.model.risk import Risk, norms
-from gmmsim.experiments.committee.settings import (
-    OF_THE_FIT,
-    UNTIL_CONVERGED,
-    Method,
-    Metrics,
-    Problem,
-)
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.model.network import student_norm
+from gmmsim.experiments.committee.objective import norms
+from gmmsim.experiments.committee.settings import OF_THE_FIT, Method, Metrics, Problem
 from gmmsim.experiments.committee.solvers.runaway import has_run_away
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.table import budget_of
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Blame
 
@@ -26,21 +21,22 @@ _LOSS_ROUNDING = 1e-9
 _DEFAULT_LEARNER = "method.init=auto method.solver=lbfgs method.iterations=null"
 
 
-def outcome(risk: Risk, starts: Array, solution: Solution, teacher: Array) -> str:
+def outcome(evidence: Evidence, starts: Array, solution: Solution, teacher: Array) -> str:
     """That of the first restart, which is the one that is scored; then that of the others."""
     if solution.unstable:
         return "unstable"
-    weights, converged = solution.weights, solution.converged
+    objective, weights, converged = evidence.objective, solution.weights, solution.converged
     limit = np.maximum(_RUNAWAY_NORM * student_norm(teacher, weights.shape[1]), norms(starts))
     away = ~converged & (norms(weights) > limit)
-    away |= [has_run_away(risk, start, w) for start, w in zip(starts, weights, strict=True)]
+    away |= [has_run_away(objective, start, w) for start, w in zip(starts, weights, strict=True)]
     if away[0]:
         return "runaway"
     if not (converged | away).all():
         return "out_of_budget"
-    if _is_poor(risk.loss(weights[0]), risk.loss(teacher), len(weights[0]), len(teacher)):
+    if _is_poor(objective.loss(weights[0]), objective.loss(teacher), len(weights[0]), len(teacher)):
         return "poor_minimum"
-    if any(relative_error(other, weights[0]) > _SAME_MINIMUM for other in weights[1:]):
+    distances = (evidence.model.relative_error(other, weights[0]) for other in weights[1:])
+    if any(distance > _SAME_MINIMUM for distance in distances):
         return "distinct_minima"
     return "converged"
 
@@ -51,7 +47,7 @@ def blame(problem: Problem, method: Method, metrics: Metrics, metric: str) -> Bl
     if metrics.outcome == "unstable":
         return Blame(f"the steps were unstable. Use method.step=auto, or {_DEFAULT_LEARNER}.")
     if metrics.outcome == "out_of_budget":
-        steps = budget_of(method)
+        steps = method.budget
         return Blame(
             f"the solver ran out of iterations. {_remedy(problem, method)}",
             budget=f"{steps:,} iterations" if steps < UNTIL_CONVERGED else None,
@@ -72,7 +68,6 @@ def _is_poor(loss: float | None, teachers: float | None, width: int, k: int) -> 
 
 def _remedy(problem: Problem, method: Method) -> str:
     if (method.init, method.solver, method.iterations) != ("auto", "lbfgs", None):
-        return (
-            f"Use the default learner: {_DEFAULT_LEARNER}{' method.noise=0' * bool(method.noise)}."
-        )
+        no_noise = " method.noise=0" if method.noise else ""
+        return f"Use the default learner: {_DEFAULT_LEARNER}{no_noise}."
     return "For the samples that a local method would need, start from method.init=near."

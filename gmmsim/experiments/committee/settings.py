@@ -7,12 +7,18 @@ from typing import Any, Literal
 import numpy as np
 
 from gmmsim.errors import InputError
-from gmmsim.experiments.committee.model.network import ACTIVATIONS, Activation, draw_teacher
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.model import Model
+from gmmsim.experiments.committee.model.network import draw_teacher
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
+from gmmsim.experiments.committee.solvers.custom import Custom
+from gmmsim.experiments.committee.solvers.solver import Solver
+from gmmsim.experiments.committee.solvers.table import SOLVERS, SolverParameters
+from gmmsim.experiments.committee.theory.bounds import paper_step
 from gmmsim.mixture import Array, Mixture, mixture_file
 from gmmsim.spec.settings import setting, settings_of, to_float
 
 SHORTHAND = ("mu1", "mu2", "sigma1", "sigma2", "weight1")
-UNTIL_CONVERGED = 10**7
 # A run that runs away has no answer: these would only tell where it happened to be stopped.
 _OF_THE_FIT: dict[str, Any] = {"fails_on": ("runaway",)}
 _MEAN: dict[str, Any] = {"minimum": -1e9, "maximum": 1e9}
@@ -47,8 +53,7 @@ class Problem:
     teacher_norm: float | None = setting(
         None, above=0, label="teacher norm ‖W*‖", help="Frobenius norm; null for N(0, 1) entries"
     )
-    activation: Literal["sigmoid", "tanh", "erf"] = setting("sigmoid", help="Rescaled to (0, 1)")
-
+    activation: str = setting("sigmoid", choices=tuple(ACTIVATIONS), help="Rescaled to (0, 1)")
     condition: float | None = setting(
         None,
         minimum=1,
@@ -67,8 +72,8 @@ class Problem:
     )
 
     @property
-    def phi(self) -> Activation:
-        return ACTIVATIONS[self.activation]
+    def model(self) -> Model[Any]:
+        return TunedModel(ACTIVATIONS[self.activation])
 
     def inputs(self) -> Mixture:
         return _mixtures(replace(self, n=1))[0]
@@ -99,9 +104,9 @@ def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
         if problem.whiten:
             values, vectors = np.linalg.eigh(raw.covariance)
             return mixture.transformed(vectors / np.sqrt(values) @ vectors.T, raw.mean)
-        return (
-            mixture.rescaled(1 / raw.std, -raw.mean / raw.std) if problem.standardize else mixture
-        )
+        if problem.standardize:
+            return mixture.rescaled(1 / raw.std, -raw.mean / raw.std)
+        return mixture
 
     training = scaled(raw)
     if problem.test_mixture is None:
@@ -115,7 +120,9 @@ def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
 
 
 @dataclass(frozen=True)
-class Method:
+class _Learner:
+    """The settings that come before the solvers' own, among the columns and in the help."""
+
     init: Literal["auto", "random", "small", "tensor", "tensor_paper", "near"] = setting(
         "auto",
         before="near",
@@ -125,11 +132,12 @@ class Method:
     init_radius: float = setting(0.1, minimum=0, label="radius ε", help="Relative distance of near")
     scores: Literal["known", "em"] = setting("known", help="Where tensor starts get the mixture")
     components: int = setting(2, minimum=1, maximum=100, help="Components that scores=em fits")
-    solver: Literal["gd", "newton", "lbfgs"] = setting(
+    solver: str = setting(
         "lbfgs",
+        choices=tuple(SOLVERS),
         before="gd",
         or_function=True,
-        help="Descent, Newton, L-BFGS, or your own FILE.py:NAME",
+        help=", ".join(each.title for each in SOLVERS.values()) + ", or your own FILE.py:NAME",
     )
     step: str = setting("auto", parse=_parse_step, help="auto (4K/λmax), paper (η₀), or a number")
     iterations: int | None = setting(
@@ -140,10 +148,10 @@ class Method:
         help="Budget; null runs to convergence, and 0 scores the start",
     )
     restarts: int = setting(1, minimum=1, maximum=10_000, help="Starts on the same data")
-    noise: float = setting(0, minimum=0, label="noise bound ξ", help="Bound on gradient noise")
-    fast_forward: bool = setting(True, help="Leap over steps; false takes every one")
-    stop_unstable: bool = setting(False, help="End a trial as soon as it is clearly unstable")
-    trace: int = setting(0, minimum=0, maximum=10_000, help="Iterations to record, log-spaced")
+
+
+@dataclass(frozen=True)
+class Method(SolverParameters, _Learner):
     theory: bool = setting(False, help="Store each teacher's predicted error and rate")
     fresh_samples: int = setting(4096, minimum=1, maximum=1e9, help="Fresh inputs for scoring")
     student_k: int | None = setting(
@@ -162,6 +170,24 @@ class Method:
 
     def width(self, problem: Problem) -> int:
         return self.student_k or problem.k
+
+    @property
+    def chosen_solver(self) -> Solver:
+        """The one that `solver` names, with its parameters."""
+        if self.solver not in SOLVERS:
+            return Custom(self.solver)
+        kind = SOLVERS[self.solver]
+        return kind(**{field.name: getattr(self, field.name) for field in kind.parameters()})
+
+    @property
+    def budget(self) -> int:
+        return self.chosen_solver.default_budget() if self.iterations is None else self.iterations
+
+    def step_size(self, mixture: Mixture) -> float | None:
+        """None for `auto`, which depends on the sample, and for a solver that takes no step."""
+        if self.step == "auto" or "step" not in self.chosen_solver.reads:
+            return None
+        return paper_step(mixture) if self.step == "paper" else float(self.step)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.network import Activation
+from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.quadrature import component_derivative_means
 from gmmsim.mixture import Array, Mixture
 

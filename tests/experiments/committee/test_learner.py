@@ -62,7 +62,7 @@ def test_the_losses_are_those_of_the_weights_and_name_a_poor_minimum():
         data = committee.draw(problem, Streams(0, number, problem.n)).data
         for name, w in (("train_loss", metrics.weights), ("teacher_loss", metrics.teacher)):
             signed = np.array(w) @ data.inputs().T * (2 * data.y - 1)
-            loss = -np.log(problem.phi(signed).mean(axis=0)).mean()
+            loss = -np.log(problem.model.activation(signed).mean(axis=0)).mean()
             assert getattr(metrics, name) == pytest.approx(loss)
         if metrics.outcome in ("converged", "poor_minimum"):
             is_above = metrics.train_loss > metrics.teacher_loss

@@ -3,9 +3,10 @@ import pytest
 from scipy.special import log_expit, log_ndtr, logsumexp
 from support import committee_problem, two_components
 
-from gmmsim.experiments.committee.model import passes
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.network import ACTIVATIONS, relative_error, spread
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.network import relative_error, spread
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.solvers.fast_forward.leap import leap_sums
 
 LOG_PHI = {
     "sigmoid": (log_expit, lambda z: log_expit(z) + log_expit(-z)),
@@ -80,7 +81,7 @@ def test_leap_sums_match_the_sums_themselves(m):
     shrink = np.array([[-2e-3, 0, 1e-12, 1e-4, 6e-4, 0.3, 1, 1.9]])
     j = np.arange(m)[:, None]
     expected = [((1 - shrink) ** (m - 1 - j) * (j / m) ** p).sum(axis=0) for p in range(3)]
-    found = passes.leap_sums(shrink, np.array([float(m)]))[:, 0]
+    found = leap_sums(shrink, np.array([float(m)]))[:, 0]
     np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 
 

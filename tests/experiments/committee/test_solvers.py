@@ -3,12 +3,15 @@ import pytest
 from support import committee_problem, labelled
 
 from gmmsim import Mixture
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.network import ACTIVATIONS
-from gmmsim.experiments.committee.model.risk import Risk, norms
-from gmmsim.experiments.committee.outcomes import outcome
-from gmmsim.experiments.committee.solvers.descent import bounded_noise, descend
-from gmmsim.experiments.committee.solvers.fast_forward import MAX_FALLBACK_STEPS
+from gmmsim.experiments.committee import outcomes
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
+from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.objective import norms
+from gmmsim.experiments.committee.solvers.fast_forward.leaper import MAX_FALLBACK_STEPS
+from gmmsim.experiments.committee.solvers.gd import bounded_noise, descend
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.experiments.committee.solvers.newton import newton
 from gmmsim.experiments.committee.solvers.solution import Solution
@@ -24,6 +27,11 @@ class Counting(Risk):
     def loss_and_gradient(self, w):
         self.calls += 1
         return super().loss_and_gradient(w)
+
+
+def outcome(risk, starts, solution, teacher):
+    evidence = Evidence(TunedModel(risk.activation), risk.data, len(teacher), mixture=None)
+    return outcomes.outcome(evidence, starts, solution, teacher)
 
 
 def by_hand(risk, w, step, iterations):

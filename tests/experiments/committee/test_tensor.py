@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from experiments.committee.population import PopulationMoments
-from support import REFERENCE, committee_problem, two_components
+from support import REFERENCE, SIGMOID, committee_problem, two_components
 
 from gmmsim import Mixture
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.network import ACTIVATIONS, SIGMOID, relative_error
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.network import relative_error
+from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.starts.scores import SampleMoments
 from gmmsim.experiments.committee.starts.tensor import component_start, is_symmetric, paper_start
 from gmmsim.mixture.likelihood import estimate_mixture

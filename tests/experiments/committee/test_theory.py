@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
-from support import REFERENCE, two_components
+from support import REFERENCE, SIGMOID, two_components
 
 from gmmsim import Mixture
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.network import ACTIVATIONS, SIGMOID, relative_error
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.network import relative_error
 from gmmsim.experiments.committee.model.quadrature import derivative_means
-from gmmsim.experiments.committee.model.risk import Risk
-from gmmsim.experiments.committee.solvers.descent import descend
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
+from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.solvers.gd import descend
 from gmmsim.experiments.committee.solvers.newton import newton
 from gmmsim.experiments.committee.theory import bounds, fisher
+
+MODEL = TunedModel(SIGMOID)
 
 
 @pytest.fixture(params="ABC")
@@ -38,7 +42,7 @@ def test_quadrature_and_rho_match_the_reference():
 
 def test_bounds_and_fisher_match_the_reference(case):
     expected, teacher, mixture = case
-    values = fisher.fisher_eigenvalues(teacher, mixture, SIGMOID)
+    values = fisher.fisher_eigenvalues(teacher, mixture, MODEL)
     found = {
         "Gamma": bounds.gamma(teacher, mixture),
         "paper_step": bounds.paper_step(mixture),
@@ -56,7 +60,7 @@ def test_bounds_and_fisher_match_the_reference(case):
 def test_predicted_error_and_rate_are_within_15_percent(case):
     _, teacher, mixture = case
     rng, n = np.random.default_rng(0), 50_000
-    values = fisher.fisher_eigenvalues(teacher, mixture, SIGMOID)
+    values = fisher.fisher_eigenvalues(teacher, mixture, MODEL)
     squared, rates, step = [], [], 1 / values[-1]
     for trial in range(150):
         risk = sampled_risk(teacher, mixture, n, rng)
@@ -87,7 +91,7 @@ def test_fisher_is_the_hessian_of_a_large_sample(k, d, name):
     )
     teacher = rng.standard_normal((k, d))
     sampled = sampled_risk(teacher, mixture, 1_000_000, rng, activation).hessian(teacher[None])[0]
-    exact = fisher.fisher_matrix(teacher, mixture, activation)
+    exact = fisher.fisher_matrix(teacher, mixture, TunedModel(activation))
     assert np.linalg.norm(sampled - exact) < 0.02 * np.linalg.norm(exact)
 
 
@@ -95,6 +99,6 @@ def test_fisher_is_the_hessian_of_a_large_sample(k, d, name):
 def test_the_reduced_fisher_matrix_has_the_eigenvalues_of_the_whole(k, d, mu2):
     teacher = np.random.default_rng(2).standard_normal((k, d))
     mixture = two_components(d, mu1=0.5, mu2=mu2, sigma1=2)
-    whole = np.linalg.eigvalsh(fisher.fisher_matrix(teacher, mixture, SIGMOID, 16))
-    found = fisher.fisher_eigenvalues(teacher, mixture, SIGMOID, 16)
+    whole = np.linalg.eigvalsh(fisher.fisher_matrix(teacher, mixture, MODEL, 16))
+    found = fisher.fisher_eigenvalues(teacher, mixture, MODEL, 16)
     np.testing.assert_allclose(found, whole, rtol=1e-6)

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 from experiments.committee.population import PopulationMoments
-from support import committee_problem, labelled, two_components
+from support import SIGMOID, committee_problem, labelled, two_components
 
 from gmmsim import InputError, Mixture, Streams
 from gmmsim.experiments.committee import experiment as committee
-from gmmsim.experiments.committee import generalisation, landscape
-from gmmsim.experiments.committee.model.data import Data
-from gmmsim.experiments.committee.model.network import SIGMOID, draw_teacher, relative_error
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee import landscape
+from gmmsim.experiments.committee.generalisation import Examiner
+from gmmsim.experiments.committee.model.network import draw_teacher, relative_error
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
+from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.experiments.committee.starts.scores import SampleMoments
@@ -18,6 +20,7 @@ from gmmsim.experiments.committee.starts.tensor import component_start
 from gmmsim.experiments.committee.theory import fisher
 from gmmsim.mixture import mixture_file
 
+MODEL = TunedModel(SIGMOID)
 CORRELATED = Mixture(
     [0.3, 0.7],
     [[1, 0, 0.5], [-0.5, 0.5, 0]],
@@ -43,9 +46,10 @@ def test_predicted_excess_risks_are_within_15_percent(training, test):
     for _ in range(150):
         risk = Risk(Data.draw(n, training, teacher, SIGMOID, rng, rng))
         student = lbfgs(risk, teacher[None], iterations=100).weights[0]
-        found.append(generalisation.by_component(student, teacher, SIGMOID, test, 1, rng)[0])
+        scores = Examiner(MODEL, student, teacher, 1).by_component(test, rng)
+        found.append([each.excess_risk for each in scores])
     predicted = [
-        fisher.risk_weights(teacher, training, test.component(index), SIGMOID).sum() / (2 * n)
+        fisher.risk_weights(teacher, training, test.component(index), MODEL).sum() / (2 * n)
         for index in range(len(test.weights))
     ]
     print("predicted over measured:", predicted / np.mean(found, axis=0))
@@ -58,7 +62,7 @@ def test_scores_by_component_match_plain_sampling_however_rare_the_component():
     rng = np.random.default_rng(1)
     teacher = rng.standard_normal((3, 8))
     student = teacher[:2] + 0.2 * rng.standard_normal((2, 8))
-    risks, errors = generalisation.by_component(student, teacher, SIGMOID, RARE, 4096, rng)
+    risks, errors = np.transpose(Examiner(MODEL, student, teacher, 4096).by_component(RARE, rng))
     for index in (0, 1):
         x, y = labelled(RARE.component(index), 500_000, teacher, rng)
         true, fitted = (SIGMOID(w @ x.T).mean(axis=0) for w in (teacher, student))
@@ -71,7 +75,7 @@ def test_with_correlations_fisher_is_the_hessian_of_a_large_sample():
     rng = np.random.default_rng(2)
     teacher = rng.standard_normal((2, 3))
     risk = Risk(Data.draw(1_000_000, CORRELATED, teacher, SIGMOID, *rng.spawn(2)))
-    exact = fisher.fisher_matrix(teacher, CORRELATED, SIGMOID)
+    exact = fisher.fisher_matrix(teacher, CORRELATED, MODEL)
     assert np.linalg.norm(risk.hessian(teacher[None])[0] - exact) < 0.01 * np.linalg.norm(exact)
 
 

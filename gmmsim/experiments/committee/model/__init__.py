@@ -1,1 +1,1 @@
-"""The network, its data, and its loss on them."""
+"""The network and its loss: what a `Model` is, and those that there are."""

@@ -1,69 +1,10 @@
-"""The committee machine h(x) = mean_k φ(w_k·x), and distances between two of them.
-
-Weights have shape (k, d), one neuron a row.
-"""
+"""Teachers, and distances between networks. Weights have shape (k, d), one neuron a row."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import erfc, expit
 
-from gmmsim.experiments.committee.model import blocks
 from gmmsim.mixture import Array
-
-
-def _sigmoid_derivatives(z: Array) -> tuple[Array, Array, Array]:
-    p, q = expit(z), expit(-z)
-    slope = p * q
-    return slope, slope * (q - p), slope * (1 - 6 * slope)
-
-
-def _erf_derivatives(z: Array) -> tuple[Array, Array, Array]:
-    slope = np.exp(-z * z) / np.sqrt(np.pi)
-    return slope, -2 * z * slope, (4 * z * z - 2) * slope
-
-
-@dataclass(frozen=True)
-class Activation:
-    """φ(z) = base(gain·z), with values in (0, 1) and φ(−z) = 1 − φ(z)."""
-
-    link: blocks.Link
-    gain: float
-    base: Callable[[Array], Array]
-    base_derivatives: Callable[[Array], tuple[Array, Array, Array]]
-
-    def __call__(self, z: Array) -> Array:
-        return self.base(self.gain * z)
-
-    def derivatives(self, z: Array) -> Array:
-        """φ′, φ″ and φ‴, stacked on a new first axis."""
-        first, second, third = self.base_derivatives(self.gain * z)
-        return np.stack([self.gain * first, self.gain**2 * second, self.gain**3 * third])
-
-    def responses(self, z: Array) -> tuple[Array, Array, Array]:
-        """φ(z), φ(−z) and φ′(z), for less than they cost one by one."""
-        if self.link is blocks.ERF:
-            return self(z), self(-z), self.derivatives(z)[0]
-        odds = np.exp(np.clip(-self.gain * z, -708.3, 708.3))  # as far as a float goes
-        up = 1 / (1 + odds)
-        down = odds * up
-        return up, down, self.gain * up * down
-
-    @cached_property
-    def steepness(self) -> float:
-        """φ′(0) over the sigmoid's."""
-        return float(4 * self.derivatives(np.zeros(1))[0, 0])
-
-
-SIGMOID = Activation(blocks.SIGMOID, 1.0, expit, _sigmoid_derivatives)
-ACTIVATIONS = {
-    "sigmoid": SIGMOID,
-    "tanh": Activation(blocks.SIGMOID, 2.0, expit, _sigmoid_derivatives),
-    "erf": Activation(blocks.ERF, 1.0, lambda z: erfc(-z) / 2, _erf_derivatives),
-}
 
 
 def draw_teacher(
@@ -77,10 +18,8 @@ def draw_teacher(
     teacher = rng.standard_normal((k, d))
     if condition is not None:
         left, _, right = np.linalg.svd(teacher, full_matrices=False)
-        teacher, norm = (
-            left * np.geomspace(condition, 1, len(right)) @ right,
-            norm or (k * d) ** 0.5,
-        )
+        teacher = left * np.geomspace(condition, 1, len(right)) @ right
+        norm = norm or (k * d) ** 0.5
     return teacher if norm is None else teacher * (norm / np.linalg.norm(teacher))
 
 

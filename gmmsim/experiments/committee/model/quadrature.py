@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmsim.experiments.committee.model.network import Activation
+from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.mixture import Array, Mixture
 
 

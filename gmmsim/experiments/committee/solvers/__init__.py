@@ -1,1 +1,1 @@
-"""Minimising the empirical risk."""
+"""Minimising an `Objective`. Nothing here knows of a model, or of the teacher."""

@@ -1,18 +1,14 @@
 """A user's own optimiser, and what it is given."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmsim.experiments.committee.model.risk import Risk
-from gmmsim.experiments.committee.solvers.lbfgs import inverse_model
 from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.experiments.committee.solvers.solver import Solver, Task
 from gmmsim.mixture import Array
-
-# It has converged if a Newton step would move it by less than this share of its norm.
-_CONVERGED_STEP = 1e-4
+from gmmsim.spec.settings import UserFunction
 
 
 class Training:
@@ -22,52 +18,44 @@ class Training:
     of randomness that keeps the trial repeatable.
     """
 
-    def __init__(
-        self,
-        risk: Risk,
-        start: Array,
-        iterations: int,
-        step: float | None,
-        rng: np.random.Generator,
-    ) -> None:
-        self._risk, self.n = risk, risk.n
-        self.start, self.iterations, self.step, self.rng = start.copy(), iterations, step, rng
+    def __init__(self, task: Task, restart: int) -> None:
+        self._objective, self._data = task.objective, task.data
+        self.n, self.iterations, self.step = task.data.n, task.iterations, task.step
+        self.start = task.starts[restart].copy()
+        self.rng = task.streams.rng("solver", restart)
 
     @cached_property
     def x(self) -> Array:
         """The inputs (n, d). Reading this makes a copy of the data."""
-        return self._risk.data.inputs()
+        return self._data.inputs()
 
     @cached_property
     def y(self) -> Array:
         """The labels (n,), each 0 or 1."""
-        return self._risk.data.y.copy()
+        return self._data.y.copy()
 
     def loss_and_gradient(self, w: ArrayLike, rows: ArrayLike | None = None) -> tuple[float, Array]:
         """The mean cross-entropy and its gradient (k, d), over all samples or just these."""
-        risk = self._risk if rows is None else Risk(self._risk.data.take(rows))
-        losses, gradients = risk.loss_and_gradient(_checked(w, self.start.shape)[None])
+        objective = self._objective if rows is None else self._objective.on(rows)
+        losses, gradients = objective.loss_and_gradient(_checked(w, self.start.shape)[None])
         return float(losses[0]), gradients[0]
 
 
-def run_custom(
-    optimiser: Callable[[Training], ArrayLike], risk: Risk, tasks: list[Training]
-) -> Solution:
-    weights = np.array([_checked(optimiser(task), task.start.shape) for task in tasks])
-    budgets = np.array([task.iterations for task in tasks])
-    converged = np.array([_is_at_a_minimum(risk, w) for w in weights])
-    return Solution(weights, budgets, converged, unstable=not np.isfinite(weights).all())
+class Custom(Solver):
+    """`source` is FILE.py:NAME. Its function is loaded only where trials are to be run."""
 
+    reads = ("step",)
 
-def _is_at_a_minimum(risk: Risk, w: Array) -> bool:
-    with np.errstate(all="ignore"):
-        if (
-            not np.isfinite(gradient := risk.gradient(w[None])).all()
-            or not np.isfinite(w @ w.T).all()
-        ):
-            return False
-        step = inverse_model(risk, w)(gradient.ravel())
-    return bool(np.linalg.norm(step) < _CONVERGED_STEP * np.linalg.norm(w))
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def solve(self, task: Task) -> Solution:
+        assert isinstance(self._source, UserFunction)
+        weights = [
+            _checked(self._source.function(Training(task, restart)), start.shape)
+            for restart, start in enumerate(task.starts)
+        ]
+        return Solution.judged(task.objective, np.array(weights), task.iterations)
 
 
 def _checked(w: ArrayLike, shape: tuple[int, ...]) -> Array:

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk
-from gmmsim.experiments.committee.model.sketch import Sketch
+from gmmsim.experiments.committee.objective import Objective
+from gmmsim.experiments.committee.solvers.curvature import Inverse, inverse_hessian
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
 from gmmsim.mixture import Array
 
-MAX_ITERATIONS = 1000
+_MAX_ITERATIONS = 1000
 # These three are shares of the weights' norm.
 _CONVERGED_STEP = 1e-6
 _LONGEST_STEP = 0.3
@@ -25,14 +26,10 @@ _MOVE_BEFORE_RENEWAL = 0.05
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
 _MEMORY = 40
-# Up to this price in gradients, the Hessian itself is cheaper than a sketch.
-_FULL_HESSIAN_PRICE = 6
 _STEPS_BEFORE_RENEWAL = 4
 _LOSS_ROUNDING = 1e-13
 _MOST_BACKTRACKS = 30
 _LEAST_BEND = 0.2
-
-Inverse = Callable[[Array], Array]
 
 
 class Secant(NamedTuple):
@@ -67,26 +64,42 @@ class Goal(NamedTuple):
 Search = Generator[Array, tuple[float, Array], Minimum]
 
 
-def lbfgs(risk: Risk, starts: Array, *, iterations: int) -> Solution:
+class Lbfgs(Solver):
+    title = "L-BFGS"
+    reads = ("give_up",)
+
+    def solve(self, task: Task) -> Solution:
+        return lbfgs(task.objective, task.starts, iterations=task.iterations)
+
+    def default_budget(self) -> int:
+        return UNTIL_CONVERGED
+
+    def passes(self, budget: int) -> int:
+        return min(budget, 25)
+
+
+SOLVER = Lbfgs
+
+
+def lbfgs(objective: Objective, starts: Array, *, iterations: int) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
-    budget, unit = min(iterations, MAX_ITERATIONS), risk.unit_norm(starts.shape[1])
-    goals = [Goal(budget, RunawayWatch(risk, start), unit) for start in starts]
-    weights, _, counts, converged, *_ = zip(*minimise(risk, starts, goals), strict=True)
+    budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
+    goals = [Goal(budget, RunawayWatch(objective, start), unit) for start in starts]
+    weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
     return Solution(np.array(weights), np.array(counts), np.array(converged))
 
 
-def minimise(risk: Risk, starts: Array, goals: list[Goal]) -> list[Minimum]:
-    searches = [_search(risk, start, goal) for start, goal in zip(starts, goals, strict=True)]
+def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Minimum]:
+    searches = [_search(objective, start, goal) for start, goal in zip(starts, goals, strict=True)]
     found: dict[int, Minimum] = {}
     with np.errstate(all="ignore"):
         wanted = dict(enumerate(map(next, searches)))
         while wanted:
-            points = np.array(list(wanted.values())).reshape(-1, *starts.shape[1:])
-            for index, loss, gradient in zip(
-                list(wanted), *risk.loss_and_gradient(points), strict=True
-            ):
+            stack = np.array(list(wanted.values())).reshape(-1, *starts.shape[1:])
+            losses, gradients = objective.loss_and_gradient(stack)
+            for index, loss, gradient in zip(list(wanted), losses, gradients, strict=True):
                 try:
                     wanted[index] = searches[index].send((float(loss), gradient.ravel()))
                 except StopIteration as end:
@@ -95,15 +108,15 @@ def minimise(risk: Risk, starts: Array, goals: list[Goal]) -> list[Minimum]:
     return [found[index] for index in range(len(starts))]
 
 
-def _search(risk: Risk, start: Array, goal: Goal) -> Search:
+def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
     loss, gradient = yield w
     history = deque[Secant](maxlen=_MEMORY)
-    inverse, made_at, age = inverse_model(risk, start), w, 0
+    inverse, made_at, age = inverse_hessian(objective, start), w, 0
     while taken < goal.budget and not converged and not goal.too_far(w):
         norm = _length(w)
         if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
-            inverse, made_at, age = inverse_model(risk, w.reshape(start.shape)), w, 0
+            inverse, made_at, age = inverse_hessian(objective, w.reshape(start.shape)), w, 0
             history.clear()
         step = -_newton_step(gradient, inverse, history)
         taken, age, length = taken + 1, age + 1, _length(step)
@@ -128,7 +141,7 @@ def _search(risk: Risk, start: Array, goal: Goal) -> Search:
 
 
 def _secant(step: Array, change: Array, gradient: Array) -> Secant:
-    """Where the loss curves down, Powell's damping keeps the model convex and its steps long."""
+    """Where the loss curves down, Powell's damping keeps the bend positive and the steps long."""
     found, expected = step.dot(change), -step.dot(gradient)
     if found >= _LEAST_BEND * expected:
         return Secant(step, change, found)
@@ -146,23 +159,6 @@ def _newton_step(gradient: Array, inverse: Inverse, history: deque[Secant]) -> A
     for step, change, bend in history:
         move += (shares.pop() - change.dot(move) / bend) * step
     return move
-
-
-def inverse_model(risk: Risk, w: Array) -> Inverse:
-    if risk.hessian_price(len(w)) <= _FULL_HESSIAN_PRICE:
-        hessian = risk.finite_hessian(w[None])[0]
-        scales = np.sqrt(np.abs(hessian.diagonal()) + 1e-300)
-        values, vectors = np.linalg.eigh(hessian / scales / scales[:, None])
-        vectors /= scales[:, None]
-        matrix = vectors / _floored(np.abs(values)) @ vectors.T
-        return matrix.__matmul__
-    sketch = Sketch(risk, w, whiten=True)
-    values = _floored(sketch.values)
-    return lambda g: sketch.move(sketch.coordinates(g.reshape(w.shape)) / values).ravel()
-
-
-def _floored(values: Array) -> Array:
-    return np.maximum(values, 1e-10 * values.max() + 1e-300)
 
 
 def _length(vector: Array) -> float:

@@ -1,12 +1,14 @@
-"""A trust-region Newton solver, run to convergence."""
+"""A trust-region Newton solver, run to convergence.
+
+SciPy's parts are imported where they are used, since every solver's file is loaded with a study.
+"""
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
-from scipy.optimize import SR1, OptimizeResult, minimize
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch, has_run_away
-from gmmsim.experiments.committee.solvers.solution import Solution, gradient_tolerance
+from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
@@ -14,34 +16,55 @@ _CONVERGED_STEP = 1e-6
 _PRICE_OF_AN_UPDATE = 6
 
 
-def newton(risk: Risk, starts: Array, *, iterations: int) -> Solution:
+class Newton(Solver):
+    title = "Newton"
+    reads = ("give_up",)
+
+    def solve(self, task: Task) -> Solution:
+        return newton(task.objective, task.starts, iterations=task.iterations)
+
+    def default_budget(self) -> int:
+        return UNTIL_CONVERGED
+
+    def passes(self, budget: int) -> int:
+        return min(budget, 60)
+
+    def holds_hessians(self, size: int) -> bool:
+        return True
+
+
+SOLVER = Newton
+
+
+def newton(objective: Objective, starts: Array, *, iterations: int) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     budget = min(iterations, _MAX_ITERATIONS)
-    weights, counts, converged = zip(
-        *(_minimise(risk, start, budget) for start in starts), strict=True
-    )
+    ends = [_minimise(objective, start, budget) for start in starts]
+    weights, counts, converged = zip(*ends, strict=True)
     return Solution(np.array(weights), np.array(counts), np.array(converged))
 
 
-class _Objective:
-    """The risk on flat weights. Where Hessians are dear, secant updates fill in between them."""
+class _Flat:
+    """An objective on flat weights. Secant updates fill in between Hessians that are dear."""
 
-    def __init__(self, risk: Risk, shape: tuple[int, ...]) -> None:
-        self.risk, self.shape = risk, (1, *shape)
-        self.period = max(1, int(risk.hessian_price(shape[0]) / _PRICE_OF_AN_UPDATE))
+    def __init__(self, objective: Objective, shape: tuple[int, ...]) -> None:
+        from scipy.optimize import SR1
+
+        self.objective, self.shape = objective, (1, *shape)
+        self.period = max(1, int(objective.hessian_price(shape[0]) / _PRICE_OF_AN_UPDATE))
         self.calls = 0
         self.latest = self.previous = (np.empty(0), np.empty(0))
         self.secant = SR1()
 
     def loss_and_gradient(self, w: Array) -> tuple[float, Array]:
-        loss, gradient = self.risk.loss_and_gradient(w.reshape(self.shape))
+        loss, gradient = self.objective.loss_and_gradient(w.reshape(self.shape))
         self.latest = (w.copy(), gradient.ravel())
         return float(loss[0]), gradient.ravel()
 
     def hessian(self, w: Array) -> Array:
-        return self.risk.hessian(w.reshape(self.shape))[0]
+        return self.objective.hessian(w.reshape(self.shape))[0]
 
-    def model(self, w: Array) -> Array:
+    def curvature(self, w: Array) -> Array:
         if self.period == 1:
             return self.hessian(w)
         if not np.array_equal(w, self.latest[0]):
@@ -55,46 +78,50 @@ class _Objective:
         return self.secant.get_matrix()
 
 
-def _minimise(risk: Risk, start: Array, budget: int) -> tuple[Array, int, bool]:
+def _minimise(objective: Objective, start: Array, budget: int) -> tuple[Array, int, bool]:
+    from scipy.optimize import OptimizeResult, minimize
+
     if budget == 0:
         return start, 0, False
-    objective = _Objective(risk, start.shape)
-    runs_away = RunawayWatch(risk, start)
-    scale = max(float(np.linalg.norm(start)), risk.unit_norm(len(start)))
+    flat = _Flat(objective, start.shape)
+    runs_away = RunawayWatch(objective, start)
+    scale = max(float(np.linalg.norm(start)), objective.unit_norm(len(start)))
 
     def stop_runaway(intermediate_result: OptimizeResult) -> None:
         if runs_away(intermediate_result.x):
             raise StopIteration
 
     result = minimize(
-        objective.loss_and_gradient,
+        flat.loss_and_gradient,
         start.ravel(),
         jac=True,
-        hess=objective.model,
+        hess=flat.curvature,
         method="trust-exact",
         callback=stop_runaway,
         options={
             "maxiter": budget,
-            "gtol": gradient_tolerance(risk),
+            "gtol": objective.gradient_tolerance(),
             "initial_trust_radius": 0.1 * scale,
             "max_trust_radius": np.inf,
         },
     )
     w, converged = result.x, False
-    if result.nit < budget and not has_run_away(risk, start, w.reshape(start.shape)):
-        w, converged = _polish(objective, w)
+    if result.nit < budget and not has_run_away(objective, start, w.reshape(start.shape)):
+        w, converged = _polish(flat, w)
     return w.reshape(start.shape), result.nit, converged
 
 
-def _polish(objective: _Objective, w: Array) -> tuple[Array, bool]:
+def _polish(flat: _Flat, w: Array) -> tuple[Array, bool]:
     """Finish on gradients alone, since differences of the loss drown in rounding first."""
+    from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
     try:
-        factor = cho_factor(objective.hessian(w))
+        factor = cho_factor(flat.hessian(w))
     except LinAlgError:
         return w, False
     polished = w
     for _ in range(3):
-        move = cho_solve(factor, objective.loss_and_gradient(polished)[1])
+        move = cho_solve(factor, flat.loss_and_gradient(polished)[1])
         if np.linalg.norm(move) > 1e-2 * np.linalg.norm(w):
             return w, False
         polished = polished - move

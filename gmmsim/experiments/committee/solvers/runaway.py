@@ -5,7 +5,7 @@ With too few samples the loss may have no minimum: it keeps falling as a neuron 
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array
 
 # A neuron that began saturated has not run away until it is this many times as long.
@@ -14,17 +14,17 @@ _GROWTH = 2.0
 _GROWTH_BETWEEN_LOOKS = 1.25
 
 
-def has_run_away(risk: Risk, start: Array, w: Array) -> bool:
-    """Whether a neuron has grown until fewer samples lie on its slope than it has weights."""
+def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
+    """Whether a neuron has grown until it is saturated."""
     grown = _lengths(w) > _GROWTH * _lengths(start)
-    return bool(grown.any() and risk.samples_on_slope(w[grown]).min() < risk.d)
+    return bool(grown.any() and objective.is_saturated(w[grown]))
 
 
 class RunawayWatch:
     """`has_run_away` for each step of a solver, at little cost."""
 
-    def __init__(self, risk: Risk, start: Array) -> None:
-        self._risk, self._start = risk, start
+    def __init__(self, objective: Objective, start: Array) -> None:
+        self._objective, self._start = objective, start
         self._lengths_seen = _lengths(start)
 
     def __call__(self, w: Array) -> bool:
@@ -32,7 +32,7 @@ class RunawayWatch:
         if np.all(_lengths(w) <= _GROWTH_BETWEEN_LOOKS * self._lengths_seen):
             return False
         self._lengths_seen = _lengths(w)
-        return has_run_away(self._risk, self._start, w)
+        return has_run_away(self._objective, self._start, w)
 
 
 def _lengths(w: Array) -> Array:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
+from gmmsim.experiments.committee.solvers.curvature import is_at_a_minimum
 from gmmsim.mixture import Array
 
 Mask = NDArray[np.bool_]
@@ -29,6 +30,13 @@ class Solution:
     step: float | None = None
 
     @classmethod
+    def judged(cls, objective: Objective, weights: Array, iterations: int) -> "Solution":
+        """For a solver with no test of its own: a restart has converged if it is at a minimum."""
+        converged = np.array([is_at_a_minimum(objective, w) for w in weights])
+        unstable = not np.isfinite(weights).all()
+        return cls(weights, np.full(len(weights), iterations), converged, unstable)
+
+    @classmethod
     def joined(cls, parts: Sequence["Solution"]) -> "Solution":
         """Restarts that were solved apart, as one stack."""
         return replace(
@@ -49,21 +57,3 @@ class Solution:
             return None
         (earlier, far), (later, near) = clear[-2:]
         return float(-np.expm1(np.log(near / far) / (later - earlier)))
-
-
-def gradient_tolerance(risk: Risk) -> float:
-    """Below this gradient norm a restart has converged. It scales with the inputs."""
-    return 1e-12 * float(np.sqrt(risk.input_curvature))
-
-
-def oscillates(risk: Risk, w: Array, step: float) -> bool:
-    """A stable step never raises the loss, so a few more steps tell."""
-    if len(w) == 0:
-        return False
-    previous = np.full(len(w), np.inf)
-    for _ in range(6):
-        loss, gradient = risk.loss_and_gradient(w)
-        if not np.all(loss <= previous + 1e-12):
-            return True
-        w, previous = w - step * gradient, loss
-    return False

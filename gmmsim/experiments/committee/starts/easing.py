@@ -10,9 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gmmsim.experiments.committee.model import passes
-from gmmsim.experiments.committee.model.blocks import BLOCK
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.mixture import Array
 
@@ -23,22 +21,14 @@ _FAR = 2.0
 _ITERATIONS = 20
 
 
-def eased(risk: Risk, draw: Callable[[Risk], Array]) -> Array:
-    """Starts (restarts, k, d) that `draw` makes for a risk. With no far samples, just those."""
-    lengths = np.sqrt(risk.survey.squared_lengths.ravel()[: risk.survey.n])
-    quartile, longest = np.quantile(lengths, [0.25, 0.99])
+def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
+    """Starts (restarts, k, d) that `draw` makes from evidence. With no far samples, just those."""
+    quartile, longest = np.quantile(evidence.data.lengths(), [0.25, 0.99])
     limit, starts = _FIRST_LIMIT * quartile, None
     while 0 < _FAR * limit < longest:
-        stage = _pulled_in(risk, limit)
+        stage = replace(evidence, data=evidence.data.pulled_in(limit))
         starts = draw(stage) if starts is None else starts
-        starts = lbfgs(stage, starts, iterations=_ITERATIONS).weights
+        starts = lbfgs(stage.objective, starts, iterations=_ITERATIONS).weights
         limit *= _GROWTH
         del stage  # so that only one copy of the data is held at a time
-    return draw(risk) if starts is None else starts
-
-
-def _pulled_in(risk: Risk, limit: float) -> Risk:
-    x, blocks = risk.data.blocks[:, :, :BLOCK], passes.empty_blocks(risk.n, risk.d)
-    lengths = np.sqrt(np.einsum("bjs,bjs->bs", x, x))
-    np.multiply(x, (limit / np.maximum(lengths, limit))[:, None], out=blocks[:, :, :BLOCK])
-    return Risk(replace(risk.data, blocks=blocks))
+    return draw(evidence) if starts is None else starts

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.mixture import Array, Mixture
 
 _PIECE = 2048
@@ -39,7 +39,7 @@ class SampleMoments:
     higher moments unbiased and removes about 40% of their noise.
     """
 
-    def __init__(self, data: Data, mixture: Mixture, *, controls: bool = False) -> None:
+    def __init__(self, data: Dataset, mixture: Mixture, *, controls: bool = False) -> None:
         self.mixture, self.n = mixture, float(data.n)
         self._data, self._precisions = data, mixture.precisions
         self._posterior = np.hstack([mixture.posterior(x.T) for _, x in data.pieces()])
@@ -76,9 +76,8 @@ class SampleMoments:
         cubes = np.zeros((len(turned), k * k, k))
         for label, centred, samples in self._terms():
             b = turned[label] @ centred
-            cubes[label] += (b[:, None] * b).reshape(k * k, -1) @ (
-                b * self._weights[label, samples]
-            ).T
+            squares = (b[:, None] * b).reshape(k * k, -1)
+            cubes[label] += squares @ (b * self._weights[label, samples]).T
         cross = np.einsum("la,lbc->labc", self._left_over @ basis, turned @ basis)
         crosses = cross + cross.transpose(0, 2, 1, 3) + cross.transpose(0, 2, 3, 1)
         return cubes.reshape(cross.shape) - crosses

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from gmmsim.experiments.committee.evidence import Evidence
-from gmmsim.experiments.committee.model.risk import Risk, norms
+from gmmsim.experiments.committee.objective import norms
 from gmmsim.experiments.committee.settings import Method
 from gmmsim.experiments.committee.starts import tensor
 from gmmsim.experiments.committee.starts.easing import eased
@@ -47,61 +47,59 @@ def uses_moments(method: Method) -> bool:
 
 
 def _random(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    return streams.rng("starts").standard_normal((method.restarts, evidence.k, evidence.risk.d))
+    return streams.rng("starts").standard_normal((method.restarts, evidence.k, evidence.data.d))
 
 
 def _small(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    return _made_small(_random(evidence, method, streams), evidence.risk)
+    return _made_small(_random(evidence, method, streams), evidence)
 
 
-def _made_small(draws: Array, risk: Risk) -> Array:
+def _made_small(draws: Array, evidence: Evidence) -> Array:
     """Each coordinate adds as much to the pre-activations, whatever its units."""
-    data = risk.data
-    x = next(data.pieces(4096))[1]
-    sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * data.activation.steepness
+    x = next(evidence.data.pieces(4096))[1]
+    sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * evidence.model.activation.steepness
     return draws * _SMALL_PREACTIVATION / sizes
 
 
 def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
     """MOST_AUTO_STARTS candidates for each restart, of which the first two are eased in."""
-    risk = evidence.risk
-    shape = method.restarts, MOST_AUTO_STARTS, evidence.k, risk.d
+    shape = method.restarts, MOST_AUTO_STARTS, evidence.k, evidence.data.d
     candidates = []
     for draws in streams.rng("starts").standard_normal(shape):
         candidates += [
-            eased(risk, partial(_of_two_sizes, draws[:2])),
-            _of_two_sizes(draws[2:], risk),
+            eased(evidence, partial(_of_two_sizes, draws[:2])),
+            _of_two_sizes(draws[2:], evidence),
         ]
     return np.concatenate(candidates)
 
 
-def _of_two_sizes(draws: Array, risk: Risk) -> Array:
+def _of_two_sizes(draws: Array, evidence: Evidence) -> Array:
     """Small starts mostly find the best minimum, but can all take one path to a poor one.
 
     So every second one has pre-activations of about 1.
     """
-    starts = _made_small(draws, risk)
-    starts[1::2] = draws[1::2] * risk.unit_norm(1) / np.sqrt(risk.d)
+    starts = _made_small(draws, evidence)
+    starts[1::2] = draws[1::2] * evidence.objective.unit_norm(1) / np.sqrt(evidence.data.d)
     return starts
 
 
 def _tensor(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    data = evidence.risk.data
-    moments = SampleMoments(data, evidence.mixture, controls=True)
-    arguments = moments, evidence.k, data.activation, streams.rng("starts")
-    return np.array([tensor.component_start(*arguments) for _ in range(method.restarts)])
+    moments = SampleMoments(evidence.data, evidence.mixture, controls=True)
+    activation, rng = evidence.model.activation, streams.rng("starts")
+    start = partial(tensor.component_start, moments, evidence.k, activation, rng)
+    return np.array([start() for _ in range(method.restarts)])
 
 
 def _tensor_paper(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    data, mixture = evidence.risk.data, evidence.mixture
+    data, mixture = evidence.data, evidence.mixture
     # An estimate of a symmetric mixture is off by about one nat a parameter, over n.
     correlations = 0 if mixture.correlations is None else data.d * (data.d - 1) // 2
     sampling_error = 10 * method.components * (2 * data.d + 1 + correlations) / data.n
     symmetric = tensor.is_symmetric(mixture, sampling_error if method.scores == "em" else 1e-12)
-    arguments = SampleMoments(data, mixture), evidence.k, data.activation, streams.rng("starts")
-    return np.array(
-        [tensor.paper_start(*arguments, symmetric=symmetric) for _ in range(method.restarts)]
-    )
+    moments = SampleMoments(data, mixture)
+    activation, rng = evidence.model.activation, streams.rng("starts")
+    start = partial(tensor.paper_start, moments, evidence.k, activation, rng, symmetric=symmetric)
+    return np.array([start() for _ in range(method.restarts)])
 
 
 STARTS = {

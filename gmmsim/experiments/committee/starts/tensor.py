@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.network import Activation
+from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.quadrature import component_derivative_means
 from gmmsim.experiments.committee.starts.diagonalise import shared_directions
 from gmmsim.experiments.committee.starts.scores import ScoreMoments
@@ -112,9 +112,9 @@ def _with_lengths(
         def score(lengths: Array) -> Array:
             signed = sign * lengths
             means = component_derivative_means(activation, mixture, np.outer(signed, units[i]))
-            model = means * signed ** _ORDERS[:, None, None] / k
+            expected = means * signed ** _ORDERS[:, None, None] / k
             ridge = (sigma * activation.steepness * lengths / _PRIOR_LENGTH) ** 2 / moments.n
-            residuals = (model - coefficients[:, :, i, None]) / noise[:, i, None, None]
+            residuals = (expected - coefficients[:, :, i, None]) / noise[:, i, None, None]
             return (residuals**2 / mixture.weights[:, None]).sum(axis=(0, 1)) + ridge
 
         return sign * _global_minimum(score, scan) * units[i]

@@ -5,7 +5,7 @@ Its bounds hold up to constants that it does not give, so only their shapes mean
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.network import SIGMOID
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.quadrature import sinh_rule
 from gmmsim.mixture import Array, Mixture
 
@@ -14,7 +14,7 @@ def rho(u: Array, sigma: float) -> float:
     """ρ(u, σ), in centred forms that do not cancel."""
     standard, weights = sinh_rule(sigma * u, sigma, 256, reach=12)
     z = u[:, None] + standard
-    slope = SIGMOID.derivatives(sigma * z)[0]
+    slope = ACTIVATIONS["sigmoid"].derivatives(sigma * z)[0]
 
     def mean(values: Array) -> Array:
         return (values * weights).sum(axis=1, keepdims=True)

@@ -1,11 +1,12 @@
 """The Fisher matrix of a teacher, and what it predicts with no free constant."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from gmmsim.experiments.committee.model.network import Activation
+from gmmsim.experiments.committee.model.model import Model
 from gmmsim.experiments.committee.model.quadrature import sinh_rule
 from gmmsim.mixture import Array, Mixture
 
@@ -14,9 +15,7 @@ _LARGEST_MATRIX = 3000
 _SINGULAR = 1e-12
 
 
-def fisher_matrix(
-    teacher: Array, mixture: Mixture, activation: Activation, nodes: int = 48
-) -> Array:
+def fisher_matrix(teacher: Array, mixture: Mixture, model: Model[Any], nodes: int = 48) -> Array:
     """The population Hessian at a teacher (k, d); shape (k·d, k·d).
 
     The integrand depends on x through the k pre-activations, so the rest is integrated exactly.
@@ -25,10 +24,10 @@ def fisher_matrix(
     total = np.zeros((k, d, k, d))
     for weight, mean, root in zip(mixture.weights, mixture.means, mixture.factors, strict=True):
         frame, factor = np.linalg.qr((teacher @ root).T)
-        e, mass = _standard_nodes(teacher @ mean, factor, nodes, np.pi / activation.steepness)
+        e, mass = _standard_nodes(teacher @ mean, factor, nodes, np.pi / model.activation.steepness)
         z = (teacher @ mean)[:, None] + factor.T @ e
-        up, down, slope = activation.responses(z)
-        g = slope * np.sqrt(mass / np.maximum(up.sum(axis=0) * down.sum(axis=0), 1e-300))
+        slope, variance = model.sensitivity(z)
+        g = slope * np.sqrt(mass / variance)
         features = (g[:, None] * np.vstack([np.ones_like(mass), e])).reshape(-1, len(mass))
         inner = (features @ features.T).reshape(k, len(e) + 1, k, len(e) + 1)
         seen = root @ frame
@@ -40,25 +39,25 @@ def fisher_matrix(
 
 
 def fisher_eigenvalues(
-    teacher: Array, mixture: Mixture, activation: Activation, nodes: int = 48
+    teacher: Array, mixture: Mixture, model: Model[Any], nodes: int = 48
 ) -> Array:
     """Ascending, and kept above the level of rounding."""
     teacher, (mixture,), copies = _reduced(teacher, mixture)
-    matrix = fisher_matrix(teacher, mixture, activation, nodes)
+    matrix = fisher_matrix(teacher, mixture, model, nodes)
     across = np.linalg.eigvalsh(_last_coordinate(matrix, len(teacher)))
     values = np.sort(np.append(np.linalg.eigvalsh(matrix), np.repeat(across, copies)))
     return np.maximum(values, max(1e-16 * values[-1], 1e-150))
 
 
 def risk_weights(
-    teacher: Array, training: Mixture, test: Mixture, activation: Activation, nodes: int = 48
+    teacher: Array, training: Mixture, test: Mixture, model: Model[Any], nodes: int = 48
 ) -> Array | None:
     """The eigenvalues of H⁻¹H_test. For large n, 2n × the excess risk is their sum times χ²₁ draws.
 
     None if H is singular, since the training data then leave some weights free.
     """
     teacher, mixtures, copies = _reduced(teacher, training, test)
-    own, other = (fisher_matrix(teacher, each, activation, nodes) for each in mixtures)
+    own, other = (fisher_matrix(teacher, each, model, nodes) for each in mixtures)
     values, vectors = np.linalg.eigh(own)
     if not values[0] > _SINGULAR * values[-1]:
         return None
@@ -78,7 +77,7 @@ def _reduced(teacher: Array, *mixtures: Mixture) -> tuple[Array, list[Mixture], 
         return teacher, list(mixtures), 0
     span = np.column_stack([np.linalg.qr(special.T)[0], np.zeros(d)])
     small = [Mixture(each.weights, each.means @ span, each.stds[:, 0]) for each in mixtures]
-    # Exactly triangular, so that the quadrature takes the same points as it would in full.
+    # Exactly triangular, so that the quadrature takes the same nodes as it would in full.
     return np.tril(teacher @ span), small, d - span.shape[1]
 
 
@@ -109,7 +108,7 @@ def chi_squared_quantile(weights: Iterable[Array], level: float, rng: np.random.
 
 
 def _standard_nodes(mean: Array, factor: Array, nodes: int, width: float) -> tuple[Array, Array]:
-    """Points e (rank, m) and weights for N(0, I), dense where mean + factorᵀe is near 0."""
+    """Nodes e (rank, m) and weights for N(0, I), dense where mean + factorᵀe is near 0."""
     rank = len(factor)
     if factor.shape[1] > _NESTED_UP_TO:
         from scipy.stats import qmc  # slow to import, and seldom needed
@@ -122,8 +121,7 @@ def _standard_nodes(mean: Array, factor: Array, nodes: int, width: float) -> tup
         centre = mean[i] + factor[:i, i] @ e
         std = max(abs(factor[i, i]), 1e-9 * (1 + np.abs(centre).max()))
         standard, weights = sinh_rule(centre, std, nodes, reach=reach, width=width)
-        e = np.vstack(
-            [np.repeat(e, nodes, axis=1), np.copysign(1, factor[i, i]) * standard.ravel()]
-        )
+        newest = np.copysign(1, factor[i, i]) * standard.ravel()
+        e = np.vstack([np.repeat(e, nodes, axis=1), newest])
         mass = (mass[:, None] * weights).ravel()
     return e, mass

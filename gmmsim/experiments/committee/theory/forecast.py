@@ -8,13 +8,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from gmmsim.experiments.committee.settings import Method, Problem
-from gmmsim.experiments.committee.solvers.table import (
-    SOLVERS,
-    budget_of,
-    fixed_step,
-    solver_of,
-    takes_every_step,
-)
+from gmmsim.experiments.committee.solvers.gd import Descent
+from gmmsim.experiments.committee.solvers.table import SOLVERS
 from gmmsim.experiments.committee.starts.table import uses_moments
 from gmmsim.experiments.committee.theory import bounds, fisher
 from gmmsim.experiments.committee.theory.predictions import EXCESS_RISKS, applies, risk_weights
@@ -50,22 +45,17 @@ def predict(
 def _teachers_to_predict_from(problem: Problem) -> list[Array]:
     """Teachers grow alike with d, so fewer are needed where each costs more."""
     least = 24 if _is_quick(problem) else 4
-    return _typical_teachers(
-        problem, max(least, 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5))
-    )
+    count = 5 * _TEACHERS_IN_A_PREDICTION // max(problem.d, 5)
+    return _typical_teachers(problem, max(least, count))
 
 
 @remembered
 def _error_quantile(problem: Problem, level: float) -> float:
     """Of n × (relative error)², over teachers and samples."""
-    weights = (
-        1
-        / (
-            fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.phi, 16)
-            * (teacher**2).sum()
-        )
-        for teacher in _teachers_to_predict_from(problem)
-    )
+    weights = []
+    for teacher in _teachers_to_predict_from(problem):
+        values = fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.model, 16)
+        weights.append(1 / (values * (teacher**2).sum()))
     return fisher.chi_squared_quantile(weights, level, np.random.default_rng(1))
 
 
@@ -98,14 +88,15 @@ def dimension_bound(problem: Problem) -> float:
 
 
 def warn(problem: Problem, method: Method) -> Iterator[str]:
-    if "fast_forward" not in solver_of(method).settings or method.iterations == 0:
+    solver = method.chosen_solver
+    if not isinstance(solver, Descent) or method.iterations == 0:
         return
-    if budget_of(method) > 1e6 and takes_every_step(method):
+    if method.budget > 1e6 and solver.takes_every_step:
         yield (
             f"with method.noise or method.fast_forward=false, each of up to "
             f"{method.iterations:,} steps is taken. Lower method.iterations if that is too slow."
         )
-    step = fixed_step(method, problem.inputs())
+    step = method.step_size(problem.inputs())
     is_known = applies(problem, method) and _is_quick(problem)
     if step and is_known and step > _cautious_stability_limit(replace(problem, n=1)):
         yield (
@@ -118,13 +109,13 @@ def warn(problem: Problem, method: Method) -> Iterator[str]:
 @lru_cache(maxsize=1024)
 def _cautious_stability_limit(problem: Problem) -> float:
     return 2 / max(
-        fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.phi, nodes=12)[-1]
+        fisher.fisher_eigenvalues(teacher, problem.inputs(), problem.model, nodes=12)[-1]
         for teacher in _typical_teachers(problem, 10)
     )
 
 
 def cost(problem: Problem, method: Method) -> float:
-    passes = solver_of(method).passes(method) * (3 if method.init == "auto" else 1)
+    passes = method.chosen_solver.passes(method.budget) * (3 if method.init == "auto" else 1)
     passes = 30 + passes * method.restarts + _LANDSCAPE_HESSIANS[method.landscape] * problem.d
     return float((problem.n + 1000) * method.width(problem) * (problem.d + 12) * passes)
 
@@ -136,7 +127,7 @@ def memory(problem: Problem, method: Method) -> float:
     copies += method.init == "auto"  # far samples are pulled in, in a copy
     copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
     per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
-    curved = budget_of(method) and solver_of(method).holds_hessians(method, size)
+    curved = method.budget and method.chosen_solver.holds_hessians(size)
     hessians = (4 * method.restarts + 6) * size**2 if curved else 0
     hessians += 6 * (problem.k * problem.d) ** 2 * (method.landscape != "none")
     squares = (8 + (8 * components if is_tensor else 0)) * problem.d**2

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gmmsim.experiments.committee.instance import Instance
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.table import SOLVERS
 from gmmsim.experiments.committee.theory import bounds, fisher
@@ -30,7 +30,7 @@ def risk_weights(problem: Problem, teacher: Array, metric: str, nodes: int) -> A
         return np.ones(teacher.size)
     if not (fisher.is_affordable(problem.k, training) and fisher.is_affordable(problem.k, test)):
         return None
-    return fisher.risk_weights(teacher, training, test, problem.phi, nodes)
+    return fisher.risk_weights(teacher, training, test, problem.model, nodes)
 
 
 def expected_excess_risk(problem: Problem, teacher: Array, metric: str) -> float | None:
@@ -39,13 +39,13 @@ def expected_excess_risk(problem: Problem, teacher: Array, metric: str) -> float
 
 
 def predictions(
-    instance: Instance, method: Method, risk: Risk, step: float | None
+    instance: Instance, method: Method, objective: Objective, step: float | None
 ) -> dict[str, Any]:
     """The metrics that `method.theory` adds."""
     problem, teacher, mixture = instance.problem, instance.teacher, instance.mixture
     if not applies(problem, method):
         return {}
-    values = fisher.fisher_eigenvalues(teacher, mixture, problem.phi, nodes=_NODES)
+    values = fisher.fisher_eigenvalues(teacher, mixture, problem.model, nodes=_NODES)
     found = {"predicted_error": fisher.predicted_error(values, teacher, problem.n)}
     if step is not None:
         found["predicted_rate"] = fisher.predicted_rate(values, step)
@@ -53,7 +53,7 @@ def predictions(
         found["gamma"] = bounds.gamma(teacher, mixture)
         if step is not None:
             found["rate_bound"] = bounds.rate_bound(teacher, mixture, step)
-    return found | _excess_risks(problem, teacher) | _expansion(instance, risk)
+    return found | _excess_risks(problem, teacher) | _expansion(instance, objective)
 
 
 def _excess_risks(problem: Problem, teacher: Array) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _excess_risks(problem: Problem, teacher: Array) -> dict[str, Any]:
     if not fisher.is_affordable(problem.k, test):
         return {}
     for index in range(len(test.weights)):
-        weights = fisher.risk_weights(teacher, training, test.component(index), problem.phi, 20)
+        weights = fisher.risk_weights(teacher, training, test.component(index), problem.model, 20)
         if weights is None:
             return {}
         risks.append(float(weights.sum() / (2 * problem.n)))
@@ -72,14 +72,14 @@ def _excess_risks(problem: Problem, teacher: Array) -> dict[str, Any]:
     }
 
 
-def _expansion(instance: Instance, risk: Risk) -> dict[str, float]:
+def _expansion(instance: Instance, objective: Objective) -> dict[str, float]:
     """Each step w ← w − H⁻¹∇f(w) from the teacher nears the minimiser by an order in 1/√n."""
     teacher, found = instance.teacher, {}
     if teacher.size > _LARGEST_EXPANSION:
         return {}
-    matrix = fisher.fisher_matrix(teacher, instance.mixture, instance.problem.phi, 20)
+    matrix = fisher.fisher_matrix(teacher, instance.mixture, instance.problem.model, 20)
     w, inverse = teacher, np.linalg.pinv(matrix, hermitian=True)
     for name in ("first_order_error", "second_order_error"):
-        w = w - (inverse @ risk.gradient(w[None]).ravel()).reshape(w.shape)
+        w = w - (inverse @ objective.gradient(w[None]).ravel()).reshape(w.shape)
         found[name] = float(np.linalg.norm(w - teacher) / np.linalg.norm(teacher))
     return found

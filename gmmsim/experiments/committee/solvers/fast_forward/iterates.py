@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.experiments.committee.model.risk import norms
-from gmmsim.experiments.committee.solvers.fields import Field
+from gmmsim.experiments.committee.objective import Objective, norms
+from gmmsim.experiments.committee.solvers.fast_forward.fields import Field
 from gmmsim.mixture import Array
 
 Noise = Callable[[tuple[int, ...]], Array]
@@ -72,3 +72,16 @@ class Iterates:
     def _record(self) -> None:
         if self._checkpoints and self._checkpoints[-1] == self.time[0]:
             self.trace[self._checkpoints.pop()] = self.w[0].copy()
+
+
+def oscillates(objective: Objective, w: Array, step: float) -> bool:
+    """A stable step never raises the loss, so a few more steps tell."""
+    if len(w) == 0:
+        return False
+    previous = np.full(len(w), np.inf)
+    for _ in range(6):
+        loss, gradient = objective.loss_and_gradient(w)
+        if not np.all(loss <= previous + 1e-12):
+            return True
+        w, previous = w - step * gradient, loss
+    return False

@@ -4,14 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array
 
 
 class Field(Protocol):
     """Methods take a stack of weights of shape (restarts, k, d)."""
-
-    symmetric: bool
 
     def gradient(self, w: Array) -> Array: ...
 
@@ -24,26 +22,24 @@ class Field(Protocol):
 class PairedSteps:
     """Two steps of descent as one.
 
-    An unstable step mostly settles into hopping between two points, which drift slowly. No leap
+    An unstable step mostly settles into hopping between two iterates, which drift slowly. No leap
     can follow the hops, but every other iterate moves as smoothly as stable descent does.
     """
 
-    symmetric = False
-
-    def __init__(self, risk: Risk, step: float) -> None:
-        self._risk, self._step = risk, step
+    def __init__(self, objective: Objective, step: float) -> None:
+        self._objective, self._step = objective, step
 
     def gradient(self, w: Array) -> Array:
-        first = self._risk.gradient(w)
-        return first + self._risk.gradient(w - self._step * first)
+        first = self._objective.gradient(w)
+        return first + self._objective.gradient(w - self._step * first)
 
     def hessian_price(self, k: int) -> float:
-        return 2 * self._risk.hessian_price(k)
+        return 2 * self._objective.hessian_price(k)
 
     def spectrum(self, w: Array) -> tuple[Array, Array]:
         """Of a complex pair, the real part and the plane. A leap's remainder covers the turning."""
-        risk, step = self._risk, self._step
-        first, second = risk.hessian(w), risk.hessian(w - step * risk.gradient(w))
+        objective, step = self._objective, self._step
+        first, second = objective.hessian(w), objective.hessian(w - step * objective.gradient(w))
         jacobian = first + second - step * second @ first
         values, vectors = np.linalg.eig(np.where(np.isfinite(jacobian), jacobian, 0))
         vectors = np.where(values.imag[:, None] < 0, vectors.imag, vectors.real)

@@ -1,14 +1,17 @@
 """A labelled sample, held once, in the layout that the kernels read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gmmsim.experiments.committee.model import passes
-from gmmsim.experiments.committee.model.blocks import BLOCK
-from gmmsim.experiments.committee.model.network import SIGMOID, Activation
+from gmmsim.experiments.committee.model.activation import Activation
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.tuned import passes
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
+from gmmsim.experiments.committee.model.tuned.survey import Survey
 from gmmsim.mixture import Array, Mixture
 
 # So many numbers stay in cache between one step of a pass and the next.
@@ -17,14 +20,14 @@ _NUMBERS_IN_CACHE = 1 << 16
 
 @dataclass(frozen=True)
 class Data:
-    """`blocks` holds each input times gain·(2y − 1), as a column. `y` (n,) is 0 or 1."""
+    """A `Dataset`. `blocks` holds each input times gain·(2y − 1), as a column. `y` is 0 or 1."""
 
     blocks: Array
     y: Array
     activation: Activation
 
     @classmethod
-    def of(cls, x: Array, y: Array, activation: Activation = SIGMOID) -> "Data":
+    def of(cls, x: Array, y: Array, activation: Activation = ACTIVATIONS["sigmoid"]) -> "Data":
         """From inputs (n, d)."""
         data = cls(passes.empty_blocks(*x.shape), y, activation)
         for index, block in enumerate(data.blocks):
@@ -48,7 +51,7 @@ class Data:
             end = start + len(components)
             piece = blocks[start // BLOCK :]
             passes.place(standard, components, mixture, piece)
-            passes.label(piece, activation.link, activation.gain, teacher, y[start:end])
+            passes.label(piece, activation, teacher, y[start:end])
             start = end
         return cls(blocks, y, activation)
 
@@ -61,7 +64,6 @@ class Data:
         return int(self.blocks.shape[1])
 
     def pieces(self, rows: int | None = None) -> Iterator[tuple[slice, Array]]:
-        """The inputs as columns (d, rows), a new array each time, and their place among all."""
         rows = rows or _rows_in_cache(self.d)
         for start in range(0, self.n, rows):
             part = slice(start, start + rows)
@@ -76,19 +78,32 @@ class Data:
         y = self.y[rows]  # which refuses what is out of range
         if y.ndim != 1 or len(y) == 0:
             raise ValueError("rows must be a list of at least one sample's position")
-        block, column = np.divmod(
-            np.flatnonzero(rows) if rows.dtype == bool else rows % self.n, BLOCK
-        )
-        blocks, places = passes.empty_blocks(len(y), self.d), np.arange(len(y))
-        blocks[places // BLOCK, :, places % BLOCK] = self.blocks[block, :, column]
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows % self.n
+        block, column = np.divmod(positions, BLOCK)
+        new_block, new_column = np.divmod(np.arange(len(y)), BLOCK)
+        blocks = passes.empty_blocks(len(y), self.d)
+        blocks[new_block, :, new_column] = self.blocks[block, :, column]
         return Data(blocks, y, self.activation)
 
     def inputs(self) -> Array:
-        """A second copy of them all, shape (n, d)."""
         x = np.empty((self.n, self.d))
         for part, columns in self.pieces():
             x[part] = columns.T
         return x
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.blocks, self.n)
+
+    def lengths(self) -> Array:
+        squares = self.survey.squared_lengths.ravel()[: self.survey.n]
+        return np.sqrt(squares) / self.activation.gain
+
+    def pulled_in(self, limit: float) -> "Data":
+        x, blocks = self.blocks[:, :, :BLOCK], passes.empty_blocks(self.n, self.d)
+        lengths = np.sqrt(np.einsum("bjs,bjs->bs", x, x)) / self.activation.gain
+        np.multiply(x, (limit / np.maximum(lengths, limit))[:, None], out=blocks[:, :, :BLOCK])
+        return replace(self, blocks=blocks)
 
 
 def _rows_in_cache(d: int) -> int:

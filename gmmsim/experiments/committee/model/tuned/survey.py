@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.blocks import BLOCK
-from gmmsim.experiments.committee.model.data import Data
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
 from gmmsim.mixture import Array
 
 # The part has this many samples, or this many for each dimension if that is more.
@@ -20,10 +19,10 @@ _SPIKE = 2.0
 class Survey:
     """`blocks` are the data's first, with `n` samples. `values` ascend; `vectors` are columns."""
 
-    def __init__(self, data: Data) -> None:
-        self._data = data
-        self.blocks = data.blocks[: max(_LEAST_SAMPLES, _SAMPLES_A_DIMENSION * data.d) // BLOCK]
-        self.n = min(data.n, len(self.blocks) * BLOCK)
+    def __init__(self, all_blocks: Array, all_n: int) -> None:
+        self._all_blocks, self._all_n, self._d = all_blocks, all_n, all_blocks.shape[1]
+        self.blocks = all_blocks[: max(_LEAST_SAMPLES, _SAMPLES_A_DIMENSION * self._d) // BLOCK]
+        self.n = min(all_n, len(self.blocks) * BLOCK)
         self._sum = _gram(self.blocks)
         self.values, self.vectors = np.linalg.eigh(self._sum / self.n)
 
@@ -36,7 +35,7 @@ class Survey:
     @cached_property
     def smoothed_values(self) -> Array:
         """Eigenvalues that sampling noise alone would spread so (Marchenko–Pastur) become equal."""
-        d, lengths = self._data.d, self.squared_lengths
+        d, lengths = self._d, self.squared_lengths
         effective_n = lengths.sum() ** 2 / (lengths**2).sum()
         root = 1.1 * np.sqrt(d / effective_n)
         # The median of the law, whose ratio d/n may be past 1, where that of the rest counts.
@@ -64,26 +63,27 @@ class Survey:
         count = min(int((values > _SPIKE * np.median(values)).sum()), _MOST_SPIKES)
         return self.vectors[:, len(values) - count :]
 
+    @cached_property
     def exact_largest(self) -> float:
         """The largest eigenvalue for all the data, to about nine digits.
 
         If it stands well above the rest, the power method finds it in a few passes.
         """
-        data, rest = self._data, self._data.blocks[len(self.blocks) :]
+        rest = self._all_blocks[len(self.blocks) :]
         if len(rest) == 0:
             return float(self.values[-1])
-        affordable = data.d // _DIMENSIONS_A_PASS
-        shrink = self.values[-2] / self.values[-1] if data.d > 1 else 1.0
+        affordable = self._d // _DIMENSIONS_A_PASS
+        shrink = self.values[-2] / self.values[-1] if self._d > 1 else 1.0
         if affordable >= _LEAST_PASSES and shrink ** (2 * affordable - 1) < 1e-7:
             vector = self.vectors[:, -1]
             for _ in range(affordable):
-                image = _times_gram(data.blocks, vector) / data.n
+                image = _times_gram(self._all_blocks, vector) / self._all_n
                 below, above = vector @ image, np.linalg.norm(image)
                 # Temple's bound on the error, with room for the part's noise in the gap.
                 if (above - below) * 4 * shrink < 1e-9 * above:
                     return float(above**2 / below)
                 vector = image / above
-        return float(np.linalg.eigvalsh(self._sum + _gram(rest))[-1] / data.n)
+        return float(np.linalg.eigvalsh(self._sum + _gram(rest))[-1] / self._all_n)
 
 
 def _gram(blocks: Array) -> Array:

@@ -5,20 +5,24 @@ Weights have shape (restarts, k, d). Results are sums over the samples, not mean
 
 import threading
 from functools import cache, lru_cache
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.experiments.committee.model.blocks import (
+from gmmsim.experiments.committee.model.activation import Activation
+from gmmsim.experiments.committee.model.tuned.blocks import (
     BLOCK,
     GAP,
     TILE_COLUMNS,
     TILE_ROWS,
-    Link,
     Scratch,
 )
 from gmmsim.mixture import Array, Mixture
+
+# Numba is slow to import, and only a process that runs trials needs it.
+if TYPE_CHECKING:
+    from gmmsim.experiments.committee.model.tuned.kernels import Kernels
 
 _PAIR_PRODUCTS_UP_TO_D = 24
 _TWO_RESTARTS_FROM_D = 16
@@ -32,7 +36,9 @@ def empty_blocks(n: int, d: int) -> Array:
     return blocks
 
 
-def gradients(blocks: Array, link: Link, w: Array, *, with_losses: bool) -> tuple[Array, Array]:
+def gradients(
+    blocks: Array, activation: Activation, w: Array, *, with_losses: bool
+) -> tuple[Array, Array]:
     """Losses (restarts,), in which each sample of padding counts log 2, and minus the gradients."""
     restarts, k, d = w.shape
     tiled, space = _in_tiles(w), _scratch(k)
@@ -41,13 +47,13 @@ def gradients(blocks: Array, link: Link, w: Array, *, with_losses: bool) -> tupl
     twos = restarts - restarts % 2 if d >= _TWO_RESTARTS_FROM_D else 0
     if twos:
         paired = tiled[:twos].reshape(twos // 2, -1, tiled.shape[2])
-        _kernels().add_gradients_in_twos(blocks, link, paired, space, losses, total)
+        _kernels(activation).add_gradients_in_twos(blocks, paired, space, losses, total)
     if twos < restarts:
-        _kernels().add_gradients(blocks, link, tiled[twos:], space, losses[twos:], total[twos:])
+        _kernels(activation).add_gradients(blocks, tiled[twos:], space, losses[twos:], total[twos:])
     return losses, total[:, :k, :d]
 
 
-def hessians(blocks: Array, link: Link, w: Array, *, bend: bool = True) -> Array:
+def hessians(blocks: Array, activation: Activation, w: Array, *, bend: bool = True) -> Array:
     """Shape (restarts, k·d, k·d). Block (i, j) is Σ (c_i c_j − [i = j] c_i φ″/φ′) x xᵀ.
 
     Without `bend` the term in φ″ is left out. What remains is the sum of the samples' gradients
@@ -55,15 +61,15 @@ def hessians(blocks: Array, link: Link, w: Array, *, bend: bool = True) -> Array
     """
     restarts, k, d = w.shape
     pairs = restarts * k * (k + 1) // 2
-    common = blocks, link, _in_tiles(w), float(bend), _scratch(k), _aligned(pairs, BLOCK)
+    common = blocks, _in_tiles(w), float(bend), _scratch(k), _aligned(pairs, BLOCK)
     if d <= _PAIR_PRODUCTS_UP_TO_D:
         products = _aligned(d * (d + 1) // 2, BLOCK)
         total = np.zeros((pairs + 2, len(products) + 2))
-        _kernels().add_narrow_hessians(*common, products, total)
+        _kernels(activation).add_narrow_hessians(*common, products, total)
         matrices = total[:pairs, _in_triangle(d)]
     else:
         total = np.zeros((pairs, d + 2, d + 2))
-        _kernels().add_wide_hessians(*common, _aligned(3, BLOCK), total)
+        _kernels(activation).add_wide_hessians(*common, _aligned(3, BLOCK), total)
         matrices = np.tril(total[:, :d, :d]) + np.tril(total[:, :d, :d], -1).transpose(0, 2, 1)
     by_neurons = matrices.reshape(restarts, -1, d, d)[:, _in_triangle(k)]
     return by_neurons.transpose(0, 1, 3, 2, 4).reshape(restarts, k * d, k * d)
@@ -71,31 +77,22 @@ def hessians(blocks: Array, link: Link, w: Array, *, bend: bool = True) -> Array
 
 def place(standard: Array, components: NDArray[np.intp], mixture: Mixture, blocks: Array) -> None:
     """Scale and shift a piece of `Mixture.standard_draws`, into the first of these blocks."""
-    _kernels().place(standard, components, mixture.stds, mixture.means, blocks)
+    from gmmsim.experiments.committee.model.tuned import kernels
+
+    kernels.place(standard, components, mixture.stds, mixture.means, blocks)
 
 
-def label(blocks: Array, link: Link, gain: float, teacher: Array, y: Array) -> None:
+def label(blocks: Array, activation: Activation, teacher: Array, y: Array) -> None:
     """Turn the uniform numbers in y into labels, and multiply each sample by gain·(2y − 1)."""
-    tiled = _in_tiles(gain * teacher[None])[0]
-    _kernels().label(blocks, link, tiled, gain, _scratch(len(teacher)), y)
-
-
-def leap_sums(shrink: Array, steps: Array) -> Array:
-    """Σ_{j<m} (1 − shrink)^(m−1−j) (j/m)^p for p = 0, 1, 2; shape (3, restarts, size).
-
-    `shrink` is step × eigenvalue, shape (restarts, size); `steps` is m for each restart.
-    """
-    sums = np.empty((3, *shrink.shape))
-    _kernels().leap_sums(shrink, steps, sums)
-    return sums
+    tiled = _in_tiles(activation.gain * teacher[None])[0]
+    _kernels(activation).label(blocks, tiled, activation.gain, _scratch(len(teacher)), y)
 
 
 @cache
-def _kernels() -> ModuleType:
-    """Numba is slow to import, and only a process that runs trials needs it."""
-    from gmmsim.experiments.committee.model import kernels
+def _kernels(activation: Activation) -> "Kernels":
+    from gmmsim.experiments.committee.model.tuned import kernels, links
 
-    return kernels
+    return kernels.kernels_for(links.link_of(activation))
 
 
 def _in_tiles(w: Array) -> Array:
@@ -119,7 +116,8 @@ def _scratch_of(_thread: int, k: int) -> Scratch:
 @lru_cache(maxsize=16)
 def _in_triangle(size: int) -> NDArray[np.intp]:
     """Where each entry of a symmetric matrix lies in a list of its lower triangle, row by row."""
-    high, low = np.maximum.outer(*[np.arange(size)] * 2), np.minimum.outer(*[np.arange(size)] * 2)
+    indices = np.arange(size)
+    high, low = np.maximum.outer(indices, indices), np.minimum.outer(indices, indices)
     return high * (high + 1) // 2 + low
 
 

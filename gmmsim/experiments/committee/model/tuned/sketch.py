@@ -7,21 +7,17 @@ direction looks alike, so it is one K × K matrix times the identity.
 
 import numpy as np
 
-from gmmsim.experiments.committee.model import passes
-from gmmsim.experiments.committee.model.blocks import BLOCK
-from gmmsim.experiments.committee.model.risk import Risk
+from gmmsim.experiments.committee.model.tuned import passes
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
+from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.mixture import Array
 
 
-class Sketch:
-    """At weights (k, d), as eigenvalues and a change of coordinates.
+class SpanSketch:
+    """A `Sketch` at weights (k, d). With `whiten` it allows for inputs far from spherical."""
 
-    With `whiten` it allows for inputs far from spherical. It is then diagonal in coordinates that
-    are not orthogonal, which serves for solving but not for following descent.
-    """
-
-    def __init__(self, risk: Risk, w: Array, *, whiten: bool = False) -> None:
-        survey, (k, d) = risk.survey, w.shape
+    def __init__(self, data: Data, w: Array, *, whiten: bool = False) -> None:
+        survey, (k, d) = data.survey, w.shape
         root = np.sqrt(survey.smoothed_values)
         self._whitening = survey.vectors / root if whiten else None
         seen, spikes = w, survey.spikes
@@ -37,7 +33,7 @@ class Sketch:
         rest = np.maximum(lengths - np.einsum("brs,brs->bs", inside, inside), 0)
         reduced[:, :r, :BLOCK], reduced[:, r, :BLOCK] = inside, np.sqrt(rest / max(d - r, 1))
         neurons = np.column_stack([seen @ self._span, np.zeros(k)])
-        matrix = passes.hessians(reduced, risk.activation.link, neurons[None], bend=False)
+        matrix = passes.hessians(reduced, data.activation, neurons[None], bend=False)
         matrix = np.nan_to_num(matrix, posinf=0, neginf=0).reshape(k, r + 1, k, r + 1) / survey.n
 
         within, self._within = np.linalg.eigh(matrix[:, :r, :, :r].reshape(k * r, k * r))
@@ -52,7 +48,6 @@ class Sketch:
         return np.concatenate([inside.ravel() @ self._within, outside.ravel()])
 
     def move(self, coordinates: Array) -> Array:
-        """The change of weights (k, d) that has these coordinates."""
         k, size = len(self._across), len(self._within)
         inside = (self._within @ coordinates[:size]).reshape(k, -1)
         outside = self._across @ coordinates[size:].reshape(k, -1)

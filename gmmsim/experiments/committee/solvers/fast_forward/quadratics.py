@@ -1,20 +1,19 @@
-"""The quadratic models that leaps rest on, one for each restart: Hessians, or sketches of them."""
+"""The quadratics that leaps rest on, one for each restart: Hessians, or sketches of them."""
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk
-from gmmsim.experiments.committee.model.sketch import Sketch
-from gmmsim.experiments.committee.solvers.fields import Field
-from gmmsim.experiments.committee.solvers.iterates import Restarts
+from gmmsim.experiments.committee.objective import Objective, Sketch
+from gmmsim.experiments.committee.solvers.fast_forward.fields import Field
+from gmmsim.experiments.committee.solvers.fast_forward.iterates import Restarts
 from gmmsim.mixture import Array
 
 _HESSIAN_ENTRIES_AT_ONCE = 100_000
 
 
-class Model(Protocol):
-    """The models of some restarts. Eigenvalues and coordinates have a row for each."""
+class Quadratic(Protocol):
+    """Those of some restarts. Eigenvalues and coordinates have a row for each."""
 
     @property
     def values(self) -> Array: ...
@@ -24,16 +23,16 @@ class Model(Protocol):
     def moves(self, coordinates: Array) -> Array: ...
 
 
-class Models(Protocol):
+class Quadratics(Protocol):
     """`price` is that of one, in gradients. `largest` has each restart's largest eigenvalue."""
 
     price: float
     largest: Array
 
     def renew(self, restarts: Restarts, w: Array) -> None:
-        """At a point for each of these restarts, or at one point for them all."""
+        """At weights for each of these restarts, or at the same weights for them all."""
 
-    def of(self, restarts: Restarts) -> Model: ...
+    def of(self, restarts: Restarts) -> Quadratic: ...
 
 
 class _Spectra(NamedTuple):
@@ -51,12 +50,13 @@ class _Spectra(NamedTuple):
 
 
 class Hessians:
-    def __init__(self, field: Field, shape: tuple[int, ...]) -> None:
+    def __init__(self, field: Field, shape: tuple[int, ...], *, symmetric: bool) -> None:
+        self._symmetric = symmetric
         restarts, k, d = shape
         self._field, self.price = field, field.hessian_price(k)
         self._values = np.zeros((restarts, k * d))
         self._vectors = np.zeros((restarts, k * d, k * d))
-        self._duals = self._vectors if field.symmetric else self._vectors.copy()
+        self._duals = self._vectors if symmetric else self._vectors.copy()
         self.largest = self._values[:, -1]
 
     def renew(self, restarts: Restarts, w: Array) -> None:
@@ -65,12 +65,12 @@ class Hessians:
             some = restarts[at : at + at_once] if len(w) > 1 else restarts
             self._values[some], vectors = self._field.spectrum(w[at : at + at_once])
             self._vectors[some] = vectors
-            if not self._field.symmetric:
+            if not self._symmetric:
                 self._duals[some] = np.linalg.pinv(vectors).transpose(0, 2, 1)
 
-    def of(self, restarts: Restarts) -> Model:
+    def of(self, restarts: Restarts) -> Quadratic:
         vectors = self._vectors[restarts]
-        duals = vectors if self._field.symmetric else self._duals[restarts]
+        duals = vectors if self._symmetric else self._duals[restarts]
         return _Spectra(self._values[restarts], vectors, duals)
 
 
@@ -79,24 +79,26 @@ class _SomeSketches:
         self._sketches, self.values = sketches, np.array([each.values for each in sketches])
 
     def coordinates(self, gradients: Array) -> Array:
-        return np.array(list(map(Sketch.coordinates, self._sketches, gradients)))
+        pairs = zip(self._sketches, gradients, strict=True)
+        return np.array([sketch.coordinates(gradient) for sketch, gradient in pairs])
 
     def moves(self, coordinates: Array) -> Array:
-        return np.array(list(map(Sketch.move, self._sketches, coordinates)))
+        pairs = zip(self._sketches, coordinates, strict=True)
+        return np.array([sketch.move(own) for sketch, own in pairs])
 
 
 class Sketches:
     price = 6.0
 
-    def __init__(self, risk: Risk, restarts: int) -> None:
-        self._risk, self.largest = risk, np.zeros(restarts)
+    def __init__(self, objective: Objective, restarts: int) -> None:
+        self._objective, self.largest = objective, np.zeros(restarts)
         self._sketches: dict[int, Sketch] = {}
 
     def renew(self, restarts: Restarts, w: Array) -> None:
-        made = [Sketch(self._risk, each) for each in w]
+        made = [self._objective.sketch(each) for each in w]
         for index, restart in enumerate(restarts):
             self._sketches[restart] = made[index % len(made)]
             self.largest[restart] = self._sketches[restart].values.max()
 
-    def of(self, restarts: Restarts) -> Model:
+    def of(self, restarts: Restarts) -> Quadratic:
         return _SomeSketches([self._sketches[restart] for restart in restarts])

@@ -6,13 +6,24 @@ restart falls back on when a leap would be inaccurate or its step is near the st
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk, norms
-from gmmsim.experiments.committee.solvers.fields import PairedSteps
-from gmmsim.experiments.committee.solvers.iterates import Iterates, Restarts
-from gmmsim.experiments.committee.solvers.leap import GRADIENTS_A_LEAP, leap, longest_useful
-from gmmsim.experiments.committee.solvers.models import Hessians, Models, Sketches
-from gmmsim.experiments.committee.solvers.settle import settle
-from gmmsim.experiments.committee.solvers.solution import oscillates
+from gmmsim.experiments.committee.objective import Objective, norms
+from gmmsim.experiments.committee.solvers.fast_forward.fields import PairedSteps
+from gmmsim.experiments.committee.solvers.fast_forward.iterates import (
+    Iterates,
+    Restarts,
+    oscillates,
+)
+from gmmsim.experiments.committee.solvers.fast_forward.leap import (
+    GRADIENTS_A_LEAP,
+    leap,
+    longest_useful,
+)
+from gmmsim.experiments.committee.solvers.fast_forward.quadratics import (
+    Hessians,
+    Quadratics,
+    Sketches,
+)
+from gmmsim.experiments.committee.solvers.fast_forward.settle import settle
 from gmmsim.mixture import Array
 
 # A run that no leap can follow is chaotic, or nearly; after this many plain steps it is cut short.
@@ -40,46 +51,48 @@ _STEPS_BEFORE_PAIRING = 150
 _SMALLEST_ORBIT = 1e4
 
 
-def leap_to_the_end(run: Iterates, risk: Risk, *, stop_unstable: bool) -> None:
+def leap_to_the_end(run: Iterates, objective: Objective, *, stop_unstable: bool) -> None:
     """Leap on sketches, then on Hessians, then over pairs of steps, for restarts that resist."""
     restarts, k, d = run.w.shape
-    price = risk.hessian_price(k)
+    price = objective.hessian_price(k)
 
-    def leap_in_spells(models: Models, fallback_steps: float, gradients: float = np.inf) -> None:
-        leaper = _Leaper(run, models, np.full(restarts, float(fallback_steps)))
+    def leap_in_spells(
+        quadratics: Quadratics, fallback_steps: float, gradients: float = np.inf
+    ) -> None:
+        leaper = _Leaper(run, quadratics, np.full(restarts, float(fallback_steps)))
         spent, next_settling = 0, 0
         while spent < gradients and len(active := leaper.active()):
             if price > _SETTLING_PRICE and not run.is_traced and spent >= next_settling:
-                settle(run, risk, active)
+                settle(run, objective, active)
                 next_settling = 2 * spent + _SPELL
             spent += _SPELL
             walked = fallback_steps - leaper.finish(_SPELL)
             stuck = active[walked[active] >= _STEPS_TO_A_VERDICT]
-            if stop_unstable and oscillates(risk, run.w[stuck], run.step):
+            if stop_unstable and oscillates(objective, run.w[stuck], run.step):
                 run.budget[:] = 0
 
     if k * d > LARGEST_HESSIAN:
-        leap_in_spells(Sketches(risk, restarts), MAX_FALLBACK_STEPS)
+        leap_in_spells(Sketches(objective, restarts), MAX_FALLBACK_STEPS)
         run.budget[:] = 0
     elif k * d > _SKETCH_FROM:
-        leap_in_spells(Sketches(risk, restarts), _STEPS_BEFORE_PAIRING, price)
+        leap_in_spells(Sketches(objective, restarts), _STEPS_BEFORE_PAIRING, price)
     # A short run in many dimensions would not repay its first Hessian.
     if (run.budget - run.time)[run.active()].sum() > 2 * price:
-        leap_in_spells(Hessians(risk, run.w.shape), _STEPS_BEFORE_PAIRING + 20 * price)
-        _leap_over_pairs(run, risk)
+        hessians = Hessians(objective, run.w.shape, symmetric=True)
+        leap_in_spells(hessians, _STEPS_BEFORE_PAIRING + 20 * price)
+        _leap_over_pairs(run, objective)
 
 
-def _leap_over_pairs(run: Iterates, risk: Risk) -> None:
-    field, allowance = PairedSteps(risk, run.step), np.full(len(run.w), MAX_FALLBACK_STEPS / 2)
+def _leap_over_pairs(run: Iterates, objective: Objective) -> None:
+    field, allowance = PairedSteps(objective, run.step), np.full(len(run.w), MAX_FALLBACK_STEPS / 2)
     while len(active := run.active()):
         pairs = run.room(active) // 2
         paired = Iterates(
             field, run.w[active], step=run.step, budget=pairs, tolerance=run.tolerance
         )
-        allowance[active] = _Leaper(
-            paired, Hessians(field, paired.w.shape), allowance[active]
-        ).finish()
-        gradient = risk.gradient(paired.w)
+        jacobians = Hessians(field, paired.w.shape, symmetric=False)
+        allowance[active] = _Leaper(paired, jacobians, allowance[active]).finish()
+        gradient = objective.gradient(paired.w)
         orbiting = paired.converged() & (norms(gradient) > _SMALLEST_ORBIT * run.tolerance)
         run.advance(active, paired.w, gradient, 2 * np.where(orbiting, pairs, paired.time))
         allowance[active[paired.converged() & ~orbiting]] -= _SHORTEST_LEAP / 2
@@ -96,12 +109,12 @@ class _Leaper:
     steps_to_walk: the plain steps that it must take before it next tries a leap.
     walk_length: the length of its latest walk, which doubles each time that a leap fails.
     leap_length: the steps that its next leap will try to cover.
-    hessian_point, hessian_age: where its Hessian was made, and the gradients computed since.
+    hessian_at, hessian_age: where its Hessian was made, and the gradients computed since.
     """
 
-    def __init__(self, run: Iterates, models: Models, allowance: Array) -> None:
-        self.run, self.models, self.allowance, restarts = run, models, allowance, len(run.w)
-        self.hessian_point = run.w.copy()
+    def __init__(self, run: Iterates, quadratics: Quadratics, allowance: Array) -> None:
+        self.run, self.quadratics, self.allowance, restarts = run, quadratics, allowance, len(run.w)
+        self.hessian_at = run.w.copy()
         self.hessian_age = np.full(restarts, np.inf)
         self.leap_length = np.full(restarts, float(_SHORTEST_LEAP))
         # The first steps damp the stiffest directions, which no leap does more cheaply.
@@ -121,9 +134,8 @@ class _Leaper:
                 self._leap(ready)
                 gradients -= GRADIENTS_A_LEAP
             else:
-                taken = self.run.walk(
-                    active, int(np.minimum(room, self.steps_to_walk[active]).min())
-                )
+                steps = np.minimum(room, self.steps_to_walk[active]).min()
+                taken = self.run.walk(active, int(steps))
                 gradients -= taken
                 self.steps_to_walk[active] -= taken
                 self.hessian_age[active] += taken
@@ -137,34 +149,33 @@ class _Leaper:
     def _renew_hessians(self, restarts: Restarts) -> None:
         """Make a new Hessian once the gradients since the last one have cost as much."""
         w = self.run.w
-        if self.models.price > _SHARED_HESSIAN_PRICE and np.isinf(self.hessian_age).all():
+        if self.quadratics.price > _SHARED_HESSIAN_PRICE and np.isinf(self.hessian_age).all():
             self._linearise(np.arange(len(w)), w[restarts[:1]])
         # Near the stability limit, an old Hessian could hide that it has been crossed.
-        margin = 2 - self.run.step * self.models.largest[restarts]
-        drift = norms(w[restarts] - self.hessian_point[restarts]) / norms(w[restarts])
-        due = restarts[
-            (self.hessian_age[restarts] >= self.models.price)
-            | ((margin < 1) & (drift > margin / 8))
-        ]
+        margin = 2 - self.run.step * self.quadratics.largest[restarts]
+        drift = norms(w[restarts] - self.hessian_at[restarts]) / norms(w[restarts])
+        is_old = self.hessian_age[restarts] >= self.quadratics.price
+        due = restarts[is_old | ((margin < 1) & (drift > margin / 8))]
         self._linearise(due, w[due])
 
     def _linearise(self, restarts: Restarts, w: Array) -> None:
-        self.models.renew(restarts, w)
-        self.hessian_age[restarts], self.hessian_point[restarts] = 0, w
+        self.quadratics.renew(restarts, w)
+        self.hessian_age[restarts], self.hessian_at[restarts] = 0, w
 
     def _leap(self, restarts: Restarts) -> None:
         run = self.run
-        stable = run.step * self.models.largest[restarts] < _STABILITY_LIMIT
+        stable = run.step * self.quadratics.largest[restarts] < _STABILITY_LIMIT
         if not stable.all():
             self._fall_back(restarts[~stable])
             restarts = restarts[stable]
             if len(restarts) == 0:
                 return
-        model = self.models.of(restarts)
+        quadratic = self.quadratics.of(restarts)
         gradient, wished = run.gradient[restarts], self.leap_length[restarts]
-        useful = longest_useful(model.coordinates(gradient), run.step * model.values, run.tolerance)
+        slope = quadratic.coordinates(gradient)
+        useful = longest_useful(slope, run.step * quadratic.values, run.tolerance)
         count = np.minimum(np.minimum(wished, run.room(restarts)), useful.clip(_SHORTEST_LEAP))
-        w, error = leap(run.field, run.w[restarts], gradient, model, run.step, count)
+        w, error = leap(run.field, run.w[restarts], gradient, quadratic, run.step, count)
         good = error <= _LEAP_TOLERANCE
         if good.any():
             run.advance(restarts[good], w[good], run.field.gradient(w[good]), count[good])

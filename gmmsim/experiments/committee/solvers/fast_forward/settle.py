@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.risk import Risk, norms
-from gmmsim.experiments.committee.model.sketch import Sketch
-from gmmsim.experiments.committee.solvers.iterates import Iterates, Restarts
-from gmmsim.experiments.committee.solvers.lbfgs import Goal, Minimum, inverse_model, minimise
-from gmmsim.experiments.committee.solvers.leap import longest_useful
+from gmmsim.experiments.committee.objective import Objective, Sketch, norms
+from gmmsim.experiments.committee.solvers.curvature import inverse_hessian
+from gmmsim.experiments.committee.solvers.fast_forward.iterates import Iterates, Restarts
+from gmmsim.experiments.committee.solvers.fast_forward.leap import longest_useful
+from gmmsim.experiments.committee.solvers.lbfgs import Goal, Minimum, minimise
 from gmmsim.mixture import Array
 
 # As a share of the weights' norm. Swapping two neurons, the nearest other minimum, is about 1.
@@ -27,11 +27,11 @@ _DAVIDSON_ROUNDS = 4
 _INDEPENDENT = 0.03
 
 
-def settle(run: Iterates, risk: Risk, restarts: Restarts) -> None:
+def settle(run: Iterates, objective: Objective, restarts: Restarts) -> None:
     """Take a restart to its limit if it is close to that, and has steps to spare."""
     spare = run.room(restarts) / _STEPS_TO_SPARE
     first = run.w[restarts[0]]
-    sketch = Sketch(risk, first)
+    sketch = objective.sketch(first)
     restarts = restarts[spare > _steps_needed(run, sketch.values, np.linalg.norm(first))]
     if len(restarts) == 0:
         return
@@ -41,13 +41,13 @@ def settle(run: Iterates, risk: Risk, restarts: Restarts) -> None:
         for start in starts
     ]
     known: list[tuple[Array, Sketch, Array]] = []
-    for restart, found in zip(restarts[:, None], minimise(risk, starts, goals), strict=True):
+    for restart, found in zip(restarts[:, None], minimise(objective, starts, goals), strict=True):
         if not found.converged:
             continue
         if not known or not np.allclose(found.weights, known[-1][0]):  # most share one limit
-            sketch = Sketch(risk, found.weights)
+            sketch = objective.sketch(found.weights)
             values = sketch.values.copy()
-            values[values.argmin()] = _least_curvature(risk, found)
+            values[values.argmin()] = _least_curvature(objective, found)
             known.append((found.weights, sketch, values))
         limit, sketch, values = known[-1]
         steps = _steps_needed(run, values, sketch.coordinates(run.w[restart[0]] - limit))
@@ -67,20 +67,20 @@ def _steps_needed(run: Iterates, values: Array, distances: Array | np.floating) 
     return float(longest_useful(slopes[None], run.step * values[None], run.tolerance)[0])
 
 
-def _least_curvature(risk: Risk, found: Minimum) -> float:
+def _least_curvature(objective: Objective, found: Minimum) -> float:
     """The Hessian's least eigenvalue, by Davidson's method from the span of the last steps."""
     steps, changes, _ = map(np.array, zip(*found.history, strict=True))
     w, lengths = found.weights, norms(steps)[:, None]
     left, singular, right = np.linalg.svd(steps / lengths, full_matrices=False)
     clear = singular > _INDEPENDENT
     basis, images = right[clear], (left[:, clear] / singular[clear]).T @ (changes / lengths)
-    inverse, nudge = inverse_model(risk, w), 1e-6 * np.linalg.norm(w)
+    inverse, nudge = inverse_hessian(objective, w), 1e-6 * np.linalg.norm(w)
     for rounds_left in reversed(range(_DAVIDSON_ROUNDS + 1)):
         values, vectors = np.linalg.eigh((basis @ images.T + images @ basis.T) / 2)
         if rounds_left:
             new = inverse(vectors[:, 0] @ (images - values[0] * basis))
             new = np.linalg.qr(np.vstack([basis, new]).T)[0][:, -1]
-            moved = risk.gradient((w + nudge * new.reshape(w.shape))[None])[0]
+            moved = objective.gradient((w + nudge * new.reshape(w.shape))[None])[0]
             basis = np.vstack([basis, new])
             images = np.vstack([images, (moved - found.gradient).ravel() / nudge])
     return float(values[0])

@@ -1,0 +1,1 @@
+"""The sigmoid-like committee with cross-entropy, in fused Numba kernels."""

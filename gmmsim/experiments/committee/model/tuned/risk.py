@@ -1,0 +1,67 @@
+"""The empirical risk of one data set."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gmmsim.experiments.committee.model.tuned import passes
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
+from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.model.tuned.sketch import SpanSketch
+from gmmsim.experiments.committee.objective import Objective
+from gmmsim.mixture import Array
+
+
+class Risk(Objective):
+    """Mean cross-entropy."""
+
+    def __init__(self, data: Data) -> None:
+        self.data, self.n, self.d, self.activation = data, data.n, data.d, data.activation
+        self._layout = data.blocks, data.activation
+        self._padding = len(data.blocks) * BLOCK - data.n
+
+    def loss_and_gradient(self, w: Array) -> tuple[Array, Array]:
+        losses, pulls = passes.gradients(*self._layout, w, with_losses=True)
+        return (losses - self._padding * math.log(2)) / self.n, pulls / -self.n
+
+    def gradient(self, w: Array) -> Array:
+        return passes.gradients(*self._layout, w, with_losses=False)[1] / -self.n
+
+    def on(self, rows: ArrayLike) -> "Risk":
+        return Risk(self.data.take(rows))
+
+    def hessian(self, w: Array) -> Array:
+        return passes.hessians(*self._layout, w) / self.n
+
+    def hessian_price(self, k: int) -> float:
+        size = k * self.d
+        return (size * self.d * (k + 1) / 2 + 30 * size**3 / self.n) / (2 * size + 60 * k)
+
+    def sketch(self, w: Array, *, whiten: bool = False) -> SpanSketch:
+        return SpanSketch(self.data, w, whiten=whiten)
+
+    def safe_step(self, k: int) -> float:
+        """4K/λmax(XᵀX/n) for the sigmoid: half the step at which any teacher can turn unstable."""
+        return 4 * k / (self._input_curvature() * self.activation.steepness**2)
+
+    def unit_norm(self, k: int) -> float:
+        typical = np.median(self.data.survey.smoothed_values) / self.activation.gain**2
+        return math.sqrt(k / typical) / self.activation.steepness
+
+    def gradient_tolerance(self) -> float:
+        return 1e-12 * math.sqrt(self._input_curvature())
+
+    def is_saturated(self, neurons: Array) -> bool:
+        """Whether fewer samples lie on a neuron's slope than it has weights."""
+        return bool(self.samples_on_slope(neurons).min() < self.d)
+
+    def samples_on_slope(self, w: Array) -> Array:
+        """For each neuron of w (k, d), Σ φ′(w·x)/φ′(0): how many samples feel a change in it."""
+        z = (w / self.activation.gain) @ self.data.blocks[:, :, :BLOCK]
+        slopes = self.activation.responses(z)[2].sum(axis=(0, 2)) * 4 / self.activation.steepness
+        return slopes - self._padding  # a sample of padding is 0, and counts in full
+
+    def _input_curvature(self) -> float:
+        """λmax(XᵀX/n)."""
+        return self.data.survey.exact_largest / self.activation.gain**2

@@ -1,0 +1,1 @@
+"""Taking many steps of gradient descent at once, for `gd`."""

@@ -1,0 +1,75 @@
+"""What a solver is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import Field, dataclass, fields, is_dataclass
+from typing import Any, ClassVar
+
+from gmmsim.experiments.committee.dataset import Dataset
+from gmmsim.experiments.committee.objective import Objective
+from gmmsim.experiments.committee.solvers.solution import Solution
+from gmmsim.mixture import Array
+from gmmsim.spec.experiment import Streams
+
+UNTIL_CONVERGED = 10**7
+PAPERS_BUDGET = 12_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """Minimise `objective` from each of `starts` (restarts, k, d), within `iterations`.
+
+    `step` is `method.step` as a number, or None for `auto`. `data` are the objective's samples, and
+    `streams` the only randomness that keeps a trial repeatable.
+    """
+
+    objective: Objective
+    starts: Array
+    iterations: int
+    step: float | None
+    data: Dataset
+    streams: Streams
+
+    def fixed_step(self) -> float:
+        """`step`, or for `auto` one at which gradient descent is stable."""
+        return self.step or self.objective.safe_step(self.starts.shape[1])
+
+
+class Solver(ABC):
+    """One with parameters is a dataclass of `setting`s, each of which becomes a key of `method`.
+
+    `title` names it in the help. `reads` are those that it heeds of the settings that solvers
+    share, `step` and `give_up`. Any setting of another solver's is reported as having no effect.
+    """
+
+    title: ClassVar[str]
+    reads: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def solve(self, task: Task) -> Solution:
+        """A failure to converge is told in the solution, and is never an exception."""
+
+    def default_budget(self) -> int:
+        """The iterations that it gets if none are named. UNTIL_CONVERGED if spare ones are free."""
+        return PAPERS_BUDGET
+
+    def passes(self, budget: int) -> int:
+        """For scheduling: about how many gradients a restart costs."""
+        return min(budget, 1000)
+
+    def holds_hessians(self, size: int) -> bool:
+        """For scheduling: whether it keeps matrices of side `size`, which is K·d."""
+        return False
+
+    def unused(self) -> Iterable[str]:
+        """Those of its parameters that its others leave without effect."""
+        return ()
+
+    @classmethod
+    def parameters(cls) -> tuple[Field[Any], ...]:
+        return fields(cls) if is_dataclass(cls) else ()
+
+    @classmethod
+    def settings(cls) -> set[str]:
+        """All that it heeds of those that only some solvers do."""
+        return {*cls.reads, *(field.name for field in cls.parameters())}

@@ -1,0 +1,190 @@
+"""A solver, an activation and a model can each be added without touching the others."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import ROOT, committee_problem, rows
+
+from gmmsim import Streams
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.model import network
+from gmmsim.experiments.committee.model.activation import Activation
+from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.objective import Objective
+from gmmsim.experiments.committee.settings import Method, Problem
+from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
+from gmmsim.experiments.committee.solvers.solver import Task
+from gmmsim.experiments.committee.solvers.table import SOLVERS
+from gmmsim.spec.settings import settings_of
+
+EXAMPLES = ROOT / "examples/built_in"
+ARCTAN = runpy.run_path(EXAMPLES / "arctan.py", run_name="arctan")["ACTIVATION"]
+HeavyBall = runpy.run_path(EXAMPLES / "heavy_ball.py")["SOLVER"]
+
+
+@pytest.mark.parametrize("phi", [*ACTIVATIONS.values(), ARCTAN], ids=[*ACTIVATIONS, "arctan"])
+def test_an_activation_is_what_the_kernels_take_it_for(phi):
+    z, h = np.linspace(-4, 4, 40), 1e-5
+    np.testing.assert_allclose(phi(-z), 1 - phi(z), atol=1e-15)
+    ahead, behind = (np.vstack([phi(at), phi.derivatives(at)[:2]]) for at in (z + h, z - h))
+    np.testing.assert_allclose(phi.derivatives(z), (ahead - behind) / (2 * h), atol=1e-7)
+    np.testing.assert_allclose(phi.responses(z), [phi(z), phi(-z), phi.derivatives(z)[0]])
+
+
+@pytest.mark.parametrize("scale", [1, -1e25])
+def test_kernels_made_from_formulas_match_them_even_when_saturated(scale):
+    risk, starts, _, x, y = committee_problem(0, n=700, restarts=1, activation=ARCTAN)
+    w, signed = scale * starts, x * (2 * y - 1)[:, None]
+    z = w[0] @ signed.T
+    (loss,), (gradient,) = risk.loss_and_gradient(w)
+    assert loss == pytest.approx(-np.log(ARCTAN(z).mean(axis=0)).mean(), rel=1e-10)
+    pulls = ARCTAN.derivatives(z)[0] / ARCTAN(z).sum(axis=0)
+    np.testing.assert_allclose(gradient, -pulls @ signed / len(y), rtol=1e-8)
+
+    steps = 1e-6 * np.eye(w.size).reshape(-1, *w.shape[1:])
+    numeric = (risk.gradient(w + steps) - risk.gradient(w - steps)) / 2e-6
+    np.testing.assert_allclose(risk.hessian(w)[0], numeric.reshape(w.size, -1), atol=1e-7)
+
+
+def test_a_solver_needs_only_its_task():
+    risk, starts, *_ = committee_problem(0, k=1)
+    task = Task(risk, starts, 30, None, risk.data, Streams(0, 0, risk.n))
+    quick, slow = HeavyBall(momentum=0.4).solve(task), HeavyBall(momentum=0).solve(task)
+    assert quick.converged.all() and not slow.converged.any()
+    np.testing.assert_allclose(quick.weights, lbfgs(risk, starts, iterations=99).weights, atol=1e-3)
+    assert HeavyBall.settings() == {"step", "momentum"}
+
+
+@pytest.mark.parametrize("solver", SOLVERS.values())
+def test_no_solvers_parameter_clashes_with_another_setting(solver):
+    assert set(solver.reads) <= {"step", "give_up"}
+    for field in solver.parameters():
+        assert settings_of(Method)[field.name] == settings_of(solver)[field.name]
+
+
+def test_solvers_import_no_model():
+    allowed = ("solvers", "objective", "dataset")
+    for path in ROOT.glob("gmmsim/experiments/committee/solvers/**/*.py"):
+        imported = re.findall(r"gmmsim\.experiments\.committee\W+(\w+)", path.read_text())
+        assert set(imported) <= set(allowed), path.name
+
+
+@dataclass
+class Sample:
+    x: np.ndarray
+    y: np.ndarray
+
+    def __post_init__(self):
+        self.n, self.d = self.x.shape
+
+    def pieces(self, rows=None):
+        yield slice(None), self.x.T.copy()
+
+    def lengths(self):
+        return np.linalg.norm(self.x, axis=1)
+
+
+class SquaredLoss(Objective):
+    on = sketch = None  # for minibatches and many dimensions
+
+    def __init__(self, data):
+        self.x, self.y, self.n = data.x, data.y, data.n
+
+    def loss_and_gradient(self, w):
+        misses = w @ self.x.T - self.y
+        return (misses**2).mean(axis=(1, 2)) / 2, misses @ self.x / self.n
+
+    def hessian(self, w):
+        return np.array([self.x.T @ self.x / self.n] * len(w))
+
+    def hessian_price(self, k):
+        return 1
+
+    def safe_step(self, k):
+        return 1 / (self.x**2).sum(axis=1).mean()
+
+    def unit_norm(self, k):
+        return 1
+
+    def gradient_tolerance(self):
+        return 1e-10
+
+    def is_saturated(self, neurons):
+        return False
+
+
+class Regression:
+    """One linear neuron, whose labels have noise of variance 1."""
+
+    activation = Activation(lambda z: z, lambda z: (np.ones_like(z), 0 * z, 0 * z))
+    objective = SquaredLoss
+    relative_error = staticmethod(network.relative_error)
+
+    def draw(self, n, mixture, teacher, inputs, labels):
+        x = mixture.sample(n, inputs)
+        return Sample(x, x @ teacher[0] + labels.standard_normal(n))
+
+    def forward(self, z):
+        return z
+
+    def test_losses(self, student, teacher):
+        return np.vstack([(student - teacher) ** 2 / 2, 0 * teacher])
+
+    def sensitivity(self, z):
+        return np.ones_like(z), np.ones(z.shape[1])
+
+
+class RegressionProblem(Problem):
+    model = Regression()
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_another_model_gets_the_learner_the_scores_and_the_theory(solver):
+    problem, streams = RegressionProblem(n=500, k=1, mu1=0, mu2=0), Streams(0, 0, 500)
+    instance = committee.draw(problem, streams)
+    found = committee.measure(instance, Method(solver=solver, theory=True), streams)
+    best = np.linalg.lstsq(instance.data.x, instance.data.y)[0]
+    miss, norm = np.linalg.norm(best - instance.teacher), np.linalg.norm(instance.teacher)
+    np.testing.assert_allclose(found.weights[0], best, atol=1e-6)
+    assert (found.outcome, found.relative_error) == ("converged", pytest.approx(miss / norm, 1e-4))
+    assert [found.excess_risk, found.test_excess_risk] == pytest.approx([miss**2 / 2] * 2, 0.1)
+    assert found.predicted_error == pytest.approx(np.sqrt(5 / 500) / norm, 1e-3)
+
+
+@pytest.mark.slow
+def test_a_file_and_a_line_add_a_solver_and_an_activation():
+    for folder in ("gmmsim", "conf"):
+        shutil.copytree(ROOT / folder, folder)
+    for name, table in (
+        ("heavy_ball", "solvers/table.py"),
+        ("arctan", "model/activations/__init__.py"),
+    ):
+        path = Path("gmmsim/experiments/committee", table)
+        shutil.copy(EXAMPLES / f"{name}.py", path.parent)
+        path.write_text(re.sub(r"(NAMES = \(.*)\)", rf'\1, "{name}")', path.read_text()))
+    study = """experiment=committee problem.activation=arctan,sigmoid problem.k=1 problem.n=4000
+        method.solver=lbfgs,heavy_ball method.momentum=0.8,0.9 method.init=small
+        method.iterations=600 success.metric=relative_error success.threshold=0.25
+        trials=1 backend=serial plots=[] out=s"""
+    done = subprocess.run(
+        [sys.executable, "-m", "gmmsim", *study.split()],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONPATH": os.getcwd()},
+    )
+    assert done.returncode == 0 and "method.momentum has no effect" in done.stderr, done.stderr
+    for activation in ("arctan", "sigmoid"):
+        own = [row for row in rows("s") if row["activation"] == activation]
+        ran = sorted((row["solver"], row["momentum"]) for row in own)
+        assert ran == [("heavy_ball", 0.8), ("heavy_ball", 0.9), ("lbfgs", 0.8)]
+        for row in own:
+            assert row["outcome"] == "converged" and row["relative_error"] < 0.25
+            np.testing.assert_allclose(row["weights"], own[0]["weights"], atol=1e-3)
