@@ -2,7 +2,7 @@
 
 import tracemalloc
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,8 +21,8 @@ from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 
 DESCENT = Method(init="near", solver="gd")
-PAPER = replace(DESCENT, step="2", iterations=10_000, restarts=20)
-STOPPING = Method(**asdict(PAPER) | {"stop_unstable": True})
+_paper = partial(Method, init="near", solver="gd", step="2", iterations=10_000, restarts=20)
+PAPER, STOPPING = _paper(), _paper(stop_unstable=True)
 AGREEMENT = 1e-4
 
 

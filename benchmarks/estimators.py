@@ -16,7 +16,7 @@ from gmmsim.experiments.committee import experiment as committee
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.learner import draw_starts
 from gmmsim.experiments.committee.settings import Method, Problem
-from gmmsim.experiments.two_gaussians.experiment import errors
+from gmmsim.experiments.two_gaussians.accuracy import errors
 from gmmsim.fitting.read.files import read_table
 from gmmsim.spec.experiment import Streams
 
@@ -47,7 +47,7 @@ def moments() -> Lines:
     x = MIXTURE.sample(1_000_000, np.random.default_rng(0))
 
     def error(mixture: gmmsim.Mixture | None) -> float:
-        return float(errors(mixture, MIXTURE).max(axis=0).min())
+        return errors(mixture, MIXTURE).largest()
 
     ours = best_seconds(partial(gmmsim.two_gaussians, x))
     our_error, their_error = error(gmmsim.two_gaussians(x).mixture), np.inf

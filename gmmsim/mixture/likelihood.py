@@ -4,14 +4,12 @@ Plain EM needs thousands of passes where components overlap. Here each pair of p
 extrapolated (SQUAREM, Varadhan and Roland 2008), and Newton steps take over where that crawls too.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 from gmmsim.mixture.distribution import Array, Mixture
-from gmmsim.mixture.observations import Data, Points, Statistics
+from gmmsim.mixture.observations import Data, Statistics
 from gmmsim.mixture.parameters import DENSE, Parameters
 
 SMALLEST_STD = 1e-7
@@ -70,7 +68,9 @@ def maximise(
         jump = 2 * stride * move + stride**2 * bend
         gained, settled = em_pass(point + jump) if np.abs(jump).max() < 2 else (None, twice)
         if gained is not None and _is_no_worse(gained, reached):
-            point, longest = settled, 4 * longest if stride == longest else longest
+            point = settled
+            if stride == longest:
+                longest *= 4
         else:
             point, longest = twice, max(stride / 4, 1.0)
     found = shape.unpacked(point)
@@ -95,9 +95,8 @@ def _newton_step(data: Data, at: Parameters, statistics: Statistics) -> Paramete
     for _ in range(_NEWTON_TRIES):
         step = steps @ lengths
         step *= min(1, 2 * _LONGEST_NEWTON_STEP / (np.abs(step).max() + 1e-300))
-        if not _is_no_worse(
-            found := data.expect(at.moved(step.reshape(gradient.shape))), statistics
-        ):
+        found = data.expect(at.moved(step.reshape(gradient.shape)))
+        if not _is_no_worse(found, statistics):
             found = data.expect(m_step(found, at.covariance))
         if _is_no_worse(found, statistics):
             return m_step(found, at.covariance)
@@ -124,12 +123,11 @@ def m_step(statistics: Statistics, covariance: str) -> Parameters:
         return Parameters(weights, means, factors, covariance)
     # Enough to outweigh the rounding in sums about zero, so that Cholesky's method cannot fail.
     sizes = np.trace(statistics.second, axis1=-2, axis2=-1) / mass
-    floor = SMALLEST_STD**2 + _ROUNDING * (
-        sizes.max(-1, keepdims=True) if covariance == "tied" else sizes
-    )
-    return Parameters(
-        weights, means, np.linalg.cholesky(spreads + floor[..., None, None] * identity), covariance
-    )
+    if covariance == "tied":
+        sizes = sizes.max(axis=-1, keepdims=True)
+    floor = SMALLEST_STD**2 + _ROUNDING * sizes
+    factors = np.linalg.cholesky(spreads + floor[..., None, None] * identity)
+    return Parameters(weights, means, factors, covariance)
 
 
 def from_memberships(x: Array, memberships: Array, *, full: bool) -> Mixture:
@@ -139,39 +137,10 @@ def from_memberships(x: Array, memberships: Array, *, full: bool) -> Mixture:
     floor = (1e-6 * x[:: len(x) // 200 + 1].std(axis=0)) ** 2 + 1e-300
     for shares, mean in zip(memberships / mass[:, None], means, strict=True):
         scaled = (x[shares > 0] - mean) * np.sqrt(shares[shares > 0, None])
-        spreads.append(
-            scaled.T @ scaled + np.diag(floor) if full else (scaled**2).sum(axis=0) + floor
-        )
+        if full:
+            spreads.append(scaled.T @ scaled + np.diag(floor))
+        else:
+            spreads.append((scaled**2).sum(axis=0) + floor)
     if full:
         return Mixture.from_covariances(mass / mass.sum(), means, np.array(spreads))
     return Mixture(mass / mass.sum(), means, np.sqrt(spreads))
-
-
-def cluster_start(x: Array, components: int, rng: np.random.Generator) -> Mixture:
-    """A start from k-means on a subsample of x (n, d)."""
-    subsample = x[rng.choice(len(x), min(len(x), 2000), replace=False)]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # an empty cluster is harmless in a start
-        centres, labels = kmeans2(subsample, components, minit="++", seed=rng)
-    spread = np.sqrt(((subsample - centres[labels]) ** 2).mean(axis=0)) + 1e-3
-    sizes = np.bincount(labels, minlength=components) + 1
-    return Mixture(sizes / sizes.sum(), centres, np.tile(spread, (components, 1)))
-
-
-def estimate_mixture(
-    x: Array, components: int, rng: np.random.Generator, *, full: bool = False
-) -> Mixture:
-    """A mixture for x (n, d) at any scale, converged well within its sampling error."""
-    centre, scale = x.mean(axis=0), x.std(axis=0)
-    standard = (x - centre) / scale
-    start = cluster_start(standard, components, rng)
-    # Without Newton's steps, since stored trials hold where 40 cycles of EM alone arrive.
-    found = maximise(
-        Points(standard),
-        start,
-        covariance="full" if full else "diagonal",
-        tolerance=0.01 / np.sqrt(len(x)),
-        cycles=40,
-        newton=False,
-    )
-    return found.mixture.rescaled(scale, centre)

@@ -116,8 +116,10 @@ class Points:
         fits = len(self.x) * (len(rows) + self.x.shape[1]) < _MOST_NUMBERS_KEPT
         for part in self._parts(len(rows)):
             x = np.ascontiguousarray(self.x[part].T)
-            yield (block := (part, np.vstack([np.ones(x.shape[1]), x, x[rows] * x[columns]])))
-            kept += [block] * fits
+            features = np.vstack([np.ones(x.shape[1]), x, x[rows] * x[columns]])
+            yield part, features
+            if fits:
+                kept.append((part, features))
         if fits:
             self._kept[full] = kept
 

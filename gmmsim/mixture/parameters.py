@@ -28,9 +28,10 @@ class Parameters(NamedTuple):
 
     @classmethod
     def of(cls, mixture: Mixture, covariance: str) -> "Parameters":
-        factors = (
-            mixture.factors if covariance in DENSE else mixture.stds[:, :, None] * np.eye(mixture.d)
-        )
+        if covariance in DENSE:
+            factors = mixture.factors
+        else:
+            factors = mixture.stds[:, :, None] * np.eye(mixture.d)
         return cls(mixture.weights, mixture.means, factors, covariance)
 
     def pick(self, which: Indices | int) -> "Parameters":
@@ -62,7 +63,7 @@ class Parameters(NamedTuple):
 
     def packed(self) -> Array:
         """Free coordinates: log odds against the last weight, means, and log-Cholesky factors."""
-        entries = self.factors[(slice(None), *self.pairs)]
+        entries = self.factors[:, *self.pairs]
         odds = np.log(self.weights[:-1] / self.weights[-1])
         parts = odds, self.means, np.log(entries[:, : self.d]), entries[:, self.d :]
         return np.concatenate([part.ravel() for part in parts])
@@ -73,13 +74,11 @@ class Parameters(NamedTuple):
         odds, rest = np.append(point[: count - 1], 0), point[count - 1 :]
         weights = np.exp(odds - odds.max()).clip(1e-300)
         scales, lower = np.exp(rest[size : 2 * size]), rest[2 * size :]
+        entries = np.hstack([scales.reshape(count, -1), lower.reshape(count, -1)])
         factors = np.zeros_like(self.factors)
-        factors[(slice(None), *self.pairs)] = np.hstack(
-            [scales.reshape(count, -1), lower.reshape(count, -1)]
-        )
-        return Parameters(
-            weights / weights.sum(), rest[:size].reshape(count, -1), factors, self.covariance
-        )
+        factors[:, *self.pairs] = entries
+        means = rest[:size].reshape(count, -1)
+        return Parameters(weights / weights.sum(), means, factors, self.covariance)
 
     def scores(self, z: Array) -> Array:
         """The gradient of a component's log density in the coordinates of `moved`.

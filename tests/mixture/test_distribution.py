@@ -7,6 +7,7 @@ from sklearn.mixture import GaussianMixture
 
 from gmmsim import InputError, Mixture
 from gmmsim.mixture import information, likelihood, mixture_file
+from gmmsim.mixture.best_fit.one_climb import cluster_start
 from gmmsim.mixture.observations import Classes, Points
 from gmmsim.mixture.parameters import Parameters
 
@@ -27,7 +28,7 @@ def test_maximum_likelihood_matches_scikit_learn_and_the_truth(kind):
     x = FULL.sample(20_000, rng)
     found = likelihood.maximise(
         Points(x),
-        likelihood.cluster_start(x, 2, rng),
+        cluster_start(x, 2, rng),
         covariance={"diag": "diagonal"}.get(kind, kind),
     )
     peer = GaussianMixture(
@@ -68,7 +69,7 @@ def test_gradient_and_information_match_differences_of_the_log_likelihood(data, 
 def test_newton_steps_finish_where_em_crawls():
     rng = np.random.default_rng(0)
     x = Mixture([0.5, 0.5], [-0.65, 0.65], [0.75, 0.8]).sample(20_000, rng)
-    start = likelihood.cluster_start(x, 2, rng)
+    start = cluster_start(x, 2, rng)
     quick, slow = (
         likelihood.maximise(Points(x), start, cycles=15, newton=on) for on in (True, False)
     )

@@ -1,17 +1,16 @@
 """The table of estimators: one entry for each value of the mixture experiment's `estimator`."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 from scipy.linalg import eigh
 
 from gmmsim.experiments.any_mixture.settings import Method, Problem
 from gmmsim.mixture import Array, Mixture
 from gmmsim.mixture.best_fit import climbs
+from gmmsim.mixture.best_fit.kmeans import kmeans
 from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.likelihood import from_memberships
 from gmmsim.mixture.moments.estimators import two_gaussians
@@ -62,7 +61,8 @@ def _spectral(instance: Instance, count: int, method: Method, rng: np.random.Gen
     """k-means within the leading principal components, in whose span the means then lie."""
     centre, d = instance.x.mean(axis=0), instance.truth.d
     x = instance.x - centre
-    span = eigh(x.T @ x, subset_by_index=(min(max(d - count + 1, 0), d - 1), d - 1))[1]
+    rank = min(max(count - 1, 1), d)
+    span = eigh(x.T @ x, subset_by_index=(d - rank, d - 1))[1]
     fitted, labels = from_labels(instance.x, _clusters(x @ span, count, method.starts, rng), method)
     means = centre + (fitted.means - centre) @ span @ span.T
     return Guess(Mixture(fitted.weights, means, fitted.stds, fitted.correlations), labels)
@@ -92,10 +92,9 @@ def from_labels(x: Array, labels: Labels, method: Method) -> Guess:
 
 
 def _clusters(x: Array, count: int, starts: int, rng: np.random.Generator) -> Labels:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # an empty cluster shows as too few components
-        runs = [kmeans2(x, count, _KMEANS_STEPS, minit="++", seed=rng) for _ in range(starts)]
-    return np.asarray(min(runs, key=lambda run: ((x - run[0][run[1]]) ** 2).sum())[1])
+    runs = [kmeans(x, count, _KMEANS_STEPS, rng) for _ in range(starts)]
+    scatters = [((x - centres[labels]) ** 2).sum() for centres, labels in runs]
+    return runs[np.argmin(scatters)][1]
 
 
 def estimator_of(method: Method) -> Estimator:

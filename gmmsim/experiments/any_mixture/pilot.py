@@ -10,7 +10,7 @@ from gmmsim.mixture.best_fit import climbs
 from gmmsim.mixture.best_fit.sample import Sample
 
 _PILOTS_IN_ONE_DIMENSION, _PILOTS = 200, 40
-# A larger pilot is simulated at this size, and its doubt scaled down.
+# A larger pilot is simulated at this size, and its uncertainty scaled down.
 _LARGEST_PILOT = 100_000
 
 

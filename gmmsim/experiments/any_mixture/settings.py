@@ -62,6 +62,9 @@ class Method:
         most = self.components or problem.k + 2 * self.select
         return range(1 if self.select else most, most + 1)
 
+    def fits_only(self, count: int, problem: Problem) -> bool:
+        return list(self.counts(problem)) == [count]
+
 
 @dataclass(frozen=True)
 class Metrics:

@@ -17,29 +17,21 @@ _DRAWS = 4000
 def predict(
     problem: Problem, method: Method, metric: str, threshold: float, level: float
 ) -> float | None:
-    if (
-        metric == "overlap"
-        and level == 0.5
-        and 0 < threshold < 1
-        and (spike := _spike(problem, method))
-    ):
+    spike = _spike(problem, method) if metric == "overlap" else None
+    if spike and level == 0.5 and 0 < threshold < 1:
         return problem.d * (1 / spike**2 + threshold / spike) / (1 - threshold)
     if metric == "p_value" and method.test and 0 < threshold < level:
         needed = detection.samples_needed(problem.truth(), threshold, level)
         return needed if np.isfinite(needed) else None
     form = method.covariance
-    is_efficient = method.estimator in ("mle", "oracle") and method.counts(problem) == range(
-        problem.k, problem.k + 1
-    )
-    is_in_the_model = form == "full" or problem.truth().correlations is None
-    if not (is_efficient and is_in_the_model and metric in ERRORS and threshold > 0):
+    is_efficient = method.estimator in ("mle", "oracle") and method.fits_only(problem.k, problem)
+    is_well_specified = form == "full" or problem.truth().correlations is None
+    if not (is_efficient and is_well_specified and metric in ERRORS and threshold > 0):
         return None
     if parameter_count(problem.k, problem.d, form) > _MOST_PARAMETERS:
         return None
-    return (
-        _error_quantile(replace(problem, n=2), form, method.estimator == "oracle", metric, level)
-        / threshold
-    ) ** 2
+    labelled = method.estimator == "oracle"
+    return (_error_quantile(replace(problem, n=2), form, labelled, metric, level) / threshold) ** 2
 
 
 @remembered
@@ -80,11 +72,8 @@ def predicted_overlap(problem: Problem, method: Method) -> float | None:
 def _spike(problem: Problem, method: Method) -> float | None:
     """The variance between two like, spherical components, over that within them."""
     truth = problem.truth()
-    is_plain = problem.k == 2 and method.counts(problem) == range(2, 3) and problem.d > 1
-    if (
-        method.estimator != "spectral"
-        or not (is_plain and truth.is_spherical)
-        or np.ptp(truth.stds)
-    ):
+    is_plain = problem.k == 2 and method.fits_only(2, problem) and problem.d > 1
+    are_alike = truth.is_spherical and np.ptp(truth.stds) == 0
+    if not (method.estimator == "spectral" and is_plain and are_alike):
         return None
     return float(truth.weights.prod() * (np.diff(truth.means / truth.stds, axis=0) ** 2).sum())

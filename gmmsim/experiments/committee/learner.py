@@ -80,8 +80,7 @@ def _best_of(candidates: Array, solve: Callable[[Array], Learned], evidence: Evi
 
 
 def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> Mixture:
-    from gmmsim.mixture.likelihood import estimate_mixture  # slow to import
+    from gmmsim.mixture.best_fit.one_climb import one_climb  # slow to import
 
-    full = evidence.mixture.correlations is not None
-    inputs = evidence.data.inputs()
-    return estimate_mixture(inputs, method.components, streams.rng("em"), full=full)
+    covariance = "diagonal" if evidence.mixture.correlations is None else "full"
+    return one_climb(evidence.data.inputs(), method.components, covariance, streams.rng("em"))

@@ -32,11 +32,9 @@ def matching_mixture(mixture: Mixture) -> Mixture:
     for alpha in algebra.positive_roots(nonic):
         for _ in range(3):
             alpha -= np.polyval(nonic, alpha) / np.polyval(np.polyder(nonic), alpha)
-        valid = (
-            1e-9 < alpha <= algebra.largest_alpha(x)
-            and (shape := algebra.shape_at(x, alpha)).is_valid
-        )
-        if valid and abs(alpha - own) > 1e-5 * own:
+        shape = algebra.shape_at(x, alpha)
+        is_valid = 1e-9 < alpha <= algebra.largest_alpha(x) and shape.is_valid
+        if is_valid and abs(alpha - own) > 1e-5 * own:
             return in_units(shape, moments)
     raise InputError("no other mixture of two Gaussians has the same five moments as this one.")
 
@@ -73,9 +71,8 @@ def matching_by_search(mixture: Mixture, shared: int) -> Mixture:
 def _newton(miss: Callable[[Array], Array], point: Array) -> Array | None:
     """A root to full precision, by the shortest steps. Complex steps give exact derivatives."""
     for _ in range(_NEWTON_STEPS):
-        jacobian = (
-            np.array([miss(point + 1e-30j * unit).imag for unit in np.eye(len(point))]).T * 1e30
-        )
+        nudged = point + 1e-30j * np.eye(len(point))
+        jacobian = np.array([miss(each).imag for each in nudged]).T * 1e30
         step = np.linalg.lstsq(jacobian, miss(point))[0]
         point = point - step * min(1, 0.15 / (np.abs(step).max() + 1e-300))
         if np.abs(step).max() < 1e-11:
@@ -99,20 +96,19 @@ class NoisyPair:
     @cached_property
     def noisy(self) -> tuple[Mixture, Mixture]:
         """Both mixtures, in z."""
-        first, second = (
-            Mixture(
-                each.weights, each.means - self.first.mean, np.hypot(each.stds, self.sigma)
-            ).rescaled(1 / np.hypot(self.first.std, self.sigma), 0)
-            for each in (self.first, self.second)
-        )
-        return first, second
+        scale = 1 / np.hypot(self.first.std, self.sigma)
+
+        def in_z(mixture: Mixture) -> Mixture:
+            means, stds = mixture.means - self.first.mean, np.hypot(mixture.stds, self.sigma)
+            return Mixture(mixture.weights, means, stds).rescaled(scale, 0)
+
+        return in_z(self.first), in_z(self.second)
 
     @cached_property
     def grid(self) -> Array:
         """Equally spaced z, fine and wide enough for the trapezoid rule to be exact."""
-        means, stds = (
-            np.concatenate([getattr(m, key) for m in self.noisy]) for key in ("means", "stds")
-        )
+        means = np.concatenate([mixture.means for mixture in self.noisy])
+        stds = np.concatenate([mixture.stds for mixture in self.noisy])
         reach = float((np.abs(means) + _REACH * stds).max())
         return np.linspace(-reach, reach, int(min(80 * reach / stds.min(), 2e5)) | 1)
 
@@ -126,17 +122,15 @@ class NoisyPair:
         """log(second/first), accurate however small."""
         if self._series is None:
             return self.noisy[1].log_density(z) - self.noisy[0].log_density(z)
-        return np.log1p(
-            (self.difference(z) / np.exp(self.noisy[0].log_density(z))).clip(-1 + 1e-15)
-        )
+        excess = self.difference(z) / np.exp(self.noisy[0].log_density(z))
+        return np.log1p(excess.clip(-1 + 1e-15))
 
     @cached_property
     def squared_hellinger(self) -> float:
         z = self.grid
         roots = sum(np.exp(mixture.log_density(z) / 2) for mixture in self.noisy)
-        return float(
-            ((self.difference(z) / np.maximum(roots, 1e-150)) ** 2).sum() * (z[1] - z[0]) / 2
-        )
+        gaps = self.difference(z) / np.maximum(roots, 1e-150)  # between the densities' roots
+        return float((gaps**2).sum() * (z[1] - z[0]) / 2)
 
     @cached_property
     def total_variation(self) -> float:
@@ -144,14 +138,13 @@ class NoisyPair:
         z, values = self.grid, self.difference(self.grid)
         changes = np.flatnonzero(np.sign(values[1:]) * np.sign(values[:-1]) < 0)
         roots = [
-            brentq(lambda at: self.difference(np.array([at]))[0], z[i], z[i + 1]) for i in changes
+            brentq(lambda one: self.difference(np.array([one]))[0], z[i], z[i + 1]) for i in changes
         ]
         cuts = np.union1d(z[::16], roots)
         nodes, weights = np.polynomial.legendre.leggauss(12)
         half = np.diff(cuts)[:, None] / 2
-        inside = self.difference((cuts[:-1, None] + half * (1 + nodes)).ravel()).reshape(
-            len(half), -1
-        )
+        at = cuts[:-1, None] + half * (1 + nodes)
+        inside = self.difference(at.ravel()).reshape(at.shape)
         return float((np.abs(inside) * half * weights).sum() / 2)
 
     @cached_property

@@ -13,7 +13,7 @@ from gmmsim.mixture.moments.estimate import TwoGaussians
 from gmmsim.mixture.moments.estimators import two_gaussians
 from gmmsim.mixture.moments.summary import Moments
 
-_RESAMPLES = 200
+_RESAMPLES, _FEWEST_FITS = 200, 20
 
 
 def by_moments(
@@ -21,14 +21,11 @@ def by_moments(
 ) -> TwoGaussians:
     """`scale` brings back the columns' units, which tell where clusters may lie."""
     if sample.x.shape[1] == 1:
-        return two_gaussians(
-            Moments.of(sample.x, sample.counts, sample.width), estimator=estimator, gate=gate
-        )
-    x = (
-        sample.x
-        if sample.counts is None
-        else np.repeat(sample.x, sample.counts.round().astype(int), axis=0)
-    )
+        moments = Moments.of(sample.x, sample.counts, sample.width)
+        return two_gaussians(moments, estimator=estimator, gate=gate)
+    x = sample.x
+    if sample.counts is not None:
+        x = np.repeat(x, sample.counts.round().astype(int), axis=0)
     found = two_gaussians(x * scale, estimator=estimator, gate=gate)
     return replace(found, mixture=found.mixture and found.mixture.rescaled(1 / scale, 0))
 
@@ -41,15 +38,12 @@ def bootstrap_intervals(
     base = sample.summary(rng)
     weights = np.ones(len(base.x)) if base.counts is None else base.counts
     for _ in range(_RESAMPLES):
-        resample = replace(
-            base, counts=rng.multinomial(base.n, weights / weights.sum()).astype(float)
-        )
+        counts = rng.multinomial(base.n, weights / weights.sum()).astype(float)
         with suppress(InputError):
-            if (
-                refit := by_moments(resample, estimator, gate=False, scale=scale).mixture
-            ) is not None:
-                found.append(in_a_row(refit))
-    if len(found) < 20:
+            refit = by_moments(replace(base, counts=counts), estimator, gate=False, scale=scale)
+            if refit.mixture is not None:
+                found.append(in_a_row(refit.mixture))
+    if len(found) < _FEWEST_FITS:
         return None, 1 - len(found) / _RESAMPLES
     ends = np.quantile(found, [0.025, 0.975], axis=0)
     if base.n < sample.n:

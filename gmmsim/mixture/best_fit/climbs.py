@@ -1,6 +1,6 @@
 """The best maximum of the likelihood that can be found, for a sample of mean 0 and variance 1."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -71,13 +71,12 @@ def _search(
         size = len(summary.x) * components * (15 + d * d / 8) * (1 if sample.edges is None else 8)
         count = int(np.clip(_WORK / size, _FEWEST_STARTS, 6 if components == 2 else _MOST_STARTS))
 
-    stack = starts.from_clusters(
-        summary.drawn(_CLUSTERED_ROWS, rng), components, count, covariance, rng
-    )
-    others = (
-        scout(data, each, covariance) for each in _other_starts(summary, components, covariance)
-    )
-    found = _distinct([*_race(rule, data, stack), *others], rule)
+    clustered = summary.drawn(_CLUSTERED_ROWS, rng)
+    stack = starts.from_clusters(clustered, components, count, covariance, rng)
+    found = list(_race(rule, data, stack))
+    for start in _other_starts(summary, components, covariance):
+        found.append(scout(data, start, covariance))
+    found = _distinct(found, rule)
     for _ in range(_MOST_ROUNDS_OF_MOVES if components > 2 and found else 0):
         best = found[0]
         moves = starts.splits_and_merges(Parameters.of(best.mixture, covariance), count, rng)
@@ -88,12 +87,9 @@ def _search(
     # Only those that could still come first, or be a rival, are worth all the data.
     near = [each for each in found if each.log_likelihood > found[0].log_likelihood - 4]
     whole = data if summary is sample else sample.observations()
-    finished = (
-        finish(whole, sample.n, each.mixture, covariance) for each in near[: _FINALISTS + 1]
-    )
-    return [
-        replace(each, mixture=each.mixture.ordered()) for each in _distinct(list(finished), rule)
-    ]
+    finalists = [each.mixture for each in near[: _FINALISTS + 1]]
+    finished = _distinct([finish(whole, sample.n, each, covariance) for each in finalists], rule)
+    return [replace(each, mixture=each.mixture.ordered()) for each in finished]
 
 
 def scout(data: Data, start: Mixture, covariance: str) -> Maximum:
@@ -108,13 +104,28 @@ def finish(data: Data, n: int, start: Mixture, covariance: str) -> Maximum:
 
 
 def _race(
-    is_degenerate: Rule, data: Data, stack: Parameters, known: list[Maximum] | None = None
+    is_degenerate: Rule, data: Data, stack: Parameters, known: Sequence[Maximum] = ()
 ) -> Iterator[Maximum]:
     """The finalists' maxima. Where they collapse, those that dropped out take their place."""
+    sound = 0
+    for height, start in _heats(is_degenerate, data, stack)[:_MOST_SCOUTED]:
+        if all(abs(height - each.log_likelihood) > _SAME for each in known):
+            found = scout(data, start.mixture(), start.covariance)
+            if _has_collapsed(found, is_degenerate):
+                continue
+            yield found
+        sound += 1
+        if sound == _FINALISTS:
+            return
+
+
+def _heats(is_degenerate: Rule, data: Data, stack: Parameters) -> list[tuple[float, Parameters]]:
+    """Each start's log-likelihood and where it had got to, those that lasted longest first."""
     ranking: list[tuple[float, Parameters]] = []
     for passes in _HEATS:
         for _ in range(passes):
-            stack = m_step(statistics := data.expect(stack), stack.covariance)
+            statistics = data.expect(stack)
+            stack = m_step(statistics, stack.covariance)
         heights = statistics.log_likelihood
         order = np.argsort(-heights)
         order = order[~is_degenerate(stack)[order]]
@@ -125,16 +136,7 @@ def _race(
         if len(order) <= 1 or len(order) <= _FINALISTS < passes:
             break
         stack = stack.pick(kept)
-    sound = 0
-    for height, start in ranking[:_MOST_SCOUTED]:
-        if all(abs(height - each.log_likelihood) > _SAME for each in known or ()):
-            if not (
-                found := _distinct([scout(data, start.mixture(), start.covariance)], is_degenerate)
-            ):
-                continue
-            yield from found
-        if (sound := sound + 1) == _FINALISTS:
-            return
+    return ranking
 
 
 def _other_starts(sample: Sample, components: int, covariance: str) -> Iterator[Mixture]:
@@ -155,11 +157,15 @@ def _other_starts(sample: Sample, components: int, covariance: str) -> Iterator[
 def _distinct(found: list[Maximum], is_degenerate: Rule) -> list[Maximum]:
     kept: list[Maximum] = []
     for each in sorted(found, key=lambda each: -each.log_likelihood):
-        form = "diagonal" if each.mixture.correlations is None else "full"
         is_new = not kept or each.log_likelihood < kept[-1].log_likelihood - _SAME
-        if is_new and not is_degenerate(Parameters.of(each.mixture, form)):
+        if is_new and not _has_collapsed(each, is_degenerate):
             kept.append(each)
     return kept
+
+
+def _has_collapsed(found: Maximum, is_degenerate: Rule) -> bool:
+    form = "diagonal" if found.mixture.correlations is None else "full"
+    return bool(is_degenerate(Parameters.of(found.mixture, form)))
 
 
 def _is_degenerate(sample: Sample, spare: float, at: Parameters) -> Any:

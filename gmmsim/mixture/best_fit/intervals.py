@@ -1,7 +1,7 @@
 """95% intervals from the likelihood, as lows and highs (2, parameters), in standard units."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -29,9 +29,9 @@ def from_curvature(sample: Sample, mixture: Mixture, covariance: str) -> Array |
     at, components = Parameters.of(mixture, covariance), len(mixture.weights)
     if len(at.packed()) > MOST_PARAMETERS:
         return None
-    if (
-        steps := information.error_steps(sample.observations().information(at), at, strict=False)
-    ) is None:
+    observed = sample.observations().information(at)
+    steps = information.error_steps(observed, at, strict=False)
+    if steps is None:
         return None
     weights, means, log_stds = (
         np.linalg.norm(each, axis=0).ravel() for each in information.changes(at, steps)
@@ -47,81 +47,106 @@ def from_profiles(sample: Sample, maxima: Sequence[Maximum], covariance: str) ->
 
     Where components overlap, those lie along a curved valley that no ellipse follows.
     """
-    from scipy.optimize import minimize  # slow to import
-
-    best, data = maxima[0].mixture, sample.observations()
-    k, shape = len(best.weights), Parameters.of(best, covariance)
-    floor = data.expect(shape).log_likelihood - _DROP
-    # Steps in these coordinates are about standard errors, which suits the optimiser.
-    free, units = (
-        shape.free_steps(),
-        np.column_stack([np.ones(k), best.stds[:, 0], np.full(k, 0.5**0.5)]),
-    )
-    values, vectors = np.linalg.eigh(free.T @ data.information(shape) @ free)
-    basis = units.reshape(-1, 1) * free @ vectors / np.sqrt(np.abs(values).clip(4))
-    origin = np.column_stack([np.log(best.weights), best.means, np.log(best.stds)]).ravel()
-    narrowest = np.log(max(np.max(sample.steps) / np.sqrt(12), best.stds.min() / 20))
-
-    @lru_cache(maxsize=2)
-    def at(point: bytes) -> tuple[Parameters, float, Array]:
-        log_weights, means, log_stds = (
-            (origin + basis @ np.frombuffer(point)).reshape(k, 3).T.clip(-30, 30)
-        )
-        weights, stds = np.exp(log_weights - log_weights.max()), np.exp(log_stds.clip(narrowest))
-        found = Parameters(weights / weights.sum(), means[:, None], stds[:, None, None], covariance)
-        statistics = data.expect(found)
-        slope = statistics.gradient(found) / np.column_stack([np.ones(k), stds, units[:, 2]])
-        return found, statistics.log_likelihood - floor, slope.ravel() @ basis
-
-    def place(point: Array, which: int) -> tuple[float, Array]:
-        """A log odds, a mean or a log std, and its gradient."""
-        kind, component = divmod(which, k)
-        if kind:
-            row = basis[3 * component + kind]
-            return origin[3 * component + kind] + row @ point, row
-        weights = at(point.tobytes())[0].weights.clip(1e-12, 1 - 1e-12)
-        slope = (np.eye(k)[component] - weights) / (1 - weights[component])
-        return logit(weights[component]), slope @ basis[::3]
-
-    seen = [
-        _unbounded(each.mixture)
-        for each in maxima
-        if each.log_likelihood > maxima[0].log_likelihood - _DROP
-    ]
-    inside = {
-        "type": "ineq",
-        "fun": lambda p: at(p.tobytes())[1],
-        "jac": lambda p: at(p.tobytes())[2],
-    }
-    for which in range(3 * k):
-        size = np.linalg.norm(place(start := np.zeros(len(values)), which)[1])
-        for side in (-1 / size, 1 / size):
-
-            def outwards(
-                point: Array, which: int = which, side: float = side
-            ) -> tuple[float, Array]:
-                value, slope = place(point, which)
-                return -side * value, -side * slope
-
-            def note(point: Array) -> None:
-                if (found := at(point.tobytes()))[1] > -0.05:
-                    seen.append(_unbounded(found[0].mixture().ordered()))
-
-            options = {"maxiter": 30, "ftol": 0.01}
-            note(
-                minimize(
-                    outwards,
-                    start,
-                    jac=True,
-                    method="SLSQP",
-                    constraints=inside,
-                    callback=note,
-                    options=options,
-                ).x
-            )
+    best = maxima[0].mixture
+    lowest = maxima[0].log_likelihood - _DROP
+    seen = [_unbounded(each.mixture) for each in maxima if each.log_likelihood > lowest]
+    valley = _Valley(sample, best, covariance)
+    for which in range(3 * len(best.weights)):
+        for sign in (-1, 1):
+            seen += map(_unbounded, valley.walk(which, sign))
     ends = np.array([np.min(seen, axis=0), np.max(seen, axis=0)])
     ends = np.where(np.abs(ends - seen[0]) > _UNBOUNDED, [[-np.inf], [np.inf]], ends)
     return _bounded(ends, best)
+
+
+class _Height(NamedTuple):
+    """`margin` is the log-likelihood above the valley's edge, and `slope` its gradient."""
+
+    parameters: Parameters
+    margin: float
+    slope: Array
+
+
+class _Valley:
+    """The one-dimensional mixtures whose log-likelihood is within _DROP of the best one's.
+
+    A position is an offset from the best, in about standard errors, which suits the optimiser.
+    """
+
+    def __init__(self, sample: Sample, best: Mixture, covariance: str) -> None:
+        self._data, self._covariance, self._k = sample.observations(), covariance, len(best.weights)
+        top = Parameters.of(best, covariance)
+        self._edge = self._data.expect(top).log_likelihood - _DROP
+        free = top.free_steps()
+        values, vectors = np.linalg.eigh(free.T @ self._data.information(top) @ free)
+        units = self._units(best.stds[:, 0]).reshape(-1, 1)
+        self._basis = units * free @ vectors / np.sqrt(np.abs(values).clip(4))
+        self._origin = np.column_stack(
+            [np.log(best.weights), best.means, np.log(best.stds)]
+        ).ravel()
+        self._narrowest = np.log(max(np.max(sample.steps) / np.sqrt(12), best.stds.min() / 20))
+        self._heights: dict[bytes, _Height] = {}
+
+    def walk(self, which: int, sign: int) -> list[Mixture]:
+        """Those that are met while one entry of `_unbounded` is pushed down or up."""
+        from scipy.optimize import minimize  # slow to import
+
+        start, met = np.zeros(self._basis.shape[1]), []
+        scale = -sign / np.linalg.norm(self._entry(start, which)[1])
+
+        def inwards(position: Array) -> tuple[float, Array]:
+            value, slope = self._entry(position, which)
+            return scale * value, scale * slope
+
+        def note(position: Array) -> None:
+            height = self._height(position)
+            if height.margin > -0.05:
+                met.append(height.parameters.mixture().ordered())
+
+        inside = {
+            "type": "ineq",
+            "fun": lambda position: self._height(position).margin,
+            "jac": lambda position: self._height(position).slope,
+        }
+        end = minimize(
+            inwards,
+            start,
+            jac=True,
+            method="SLSQP",
+            constraints=inside,
+            callback=note,
+            options={"maxiter": 30, "ftol": 0.01},
+        )
+        note(end.x)
+        return met
+
+    def _entry(self, position: Array, which: int) -> tuple[float, Array]:
+        """A log odds, a mean or a log std, and its gradient."""
+        kind, component = divmod(which, self._k)
+        if kind:
+            row = self._basis[3 * component + kind]
+            return self._origin[3 * component + kind] + row @ position, row
+        weights = self._height(position).parameters.weights.clip(1e-12, 1 - 1e-12)
+        slope = (np.eye(self._k)[component] - weights) / (1 - weights[component])
+        return logit(weights[component]), slope @ self._basis[::3]
+
+    def _height(self, position: Array) -> _Height:
+        """Remembered, since the optimiser asks for each of its parts in turn."""
+        if (key := position.tobytes()) not in self._heights:
+            rows = (self._origin + self._basis @ position).reshape(self._k, 3).clip(-30, 30)
+            log_weights, means, log_stds = rows.T
+            weights = np.exp(log_weights - log_weights.max())
+            weights /= weights.sum()
+            stds = np.exp(log_stds.clip(self._narrowest))
+            at = Parameters(weights, means[:, None], stds[:, None, None], self._covariance)
+            statistics = self._data.expect(at)
+            slope = (statistics.gradient(at) / self._units(stds)).ravel() @ self._basis
+            self._heights[key] = _Height(at, statistics.log_likelihood - self._edge, slope)
+        return self._heights[key]
+
+    def _units(self, stds: Array) -> Array:
+        """What a unit step of `Parameters.moved` does to each log weight, mean and log std."""
+        return np.column_stack([np.ones(self._k), stds, np.full(self._k, 0.5**0.5)])
 
 
 def _unbounded(mixture: Mixture) -> Array:

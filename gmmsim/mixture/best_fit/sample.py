@@ -59,12 +59,9 @@ class Sample:
     def summary(self, rng: np.random.Generator) -> "Sample":
         """A stand-in for a large sample: a fine histogram in one dimension, a subsample in more."""
         if self.x.shape[1] > 1:
-            is_small = len(self.x) <= _SUMMARY_ROWS
-            return (
-                self
-                if is_small
-                else Sample(self.drawn(_SUMMARY_ROWS, rng), self.names, steps=self.steps)
-            )
+            if len(self.x) <= _SUMMARY_ROWS:
+                return self
+            return Sample(self.drawn(_SUMMARY_ROWS, rng), self.names, steps=self.steps)
         if len(self.x) <= 4 * _FINE_BINS or self.edges is not None:
             return self
         # Even bins keep the tails apart, and quantiles resolve narrow clusters.
@@ -75,9 +72,8 @@ class Sample:
         counts = np.bincount(bins, self.counts).astype(float)
         sums = np.bincount(bins, x if self.counts is None else x * self.counts)
         seen = counts > 0
-        return Sample(
-            (sums[seen] / counts[seen])[:, None], self.names, counts[seen], steps=self.steps
-        )
+        means = sums[seen] / counts[seen]
+        return Sample(means[:, None], self.names, counts[seen], steps=self.steps)
 
     def drawn(self, size: int, rng: np.random.Generator) -> Array:
         """So many rows, or all of them. If they are few, their order makes no difference."""

@@ -76,10 +76,7 @@ def splits_and_merges(at: Parameters, most: int, rng: np.random.Generator) -> Pa
         for sign, part in ((1, third), (-1, freed)):
             centre = mean + sign * shift
             own = spread * (1 + 0.7 * sign * by_scale) - np.outer(shift, shift)
-            mass[part], first[part], second[part] = (
-                half,
-                half * centre,
-                half * (own + np.outer(centre, centre)),
-            )
+            mass[part], first[part] = half, half * centre
+            second[part] = half * (own + np.outer(centre, centre))
         moves.append((mass, first, second))
     return m_step(Statistics(0.0, *map(np.array, zip(*moves, strict=True))), at.covariance)

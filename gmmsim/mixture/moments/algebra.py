@@ -39,12 +39,16 @@ def nonic(x: Array) -> Array:
     x3, x4, x5, _ = x
     return np.array(
         [
-            *(8, 0, 28 * x4, -12 * x3**2),
+            8,
+            0,
+            28 * x4,
+            -12 * x3**2,
             24 * x3 * x5 + 30 * x4**2,
             6 * x5**2 - 148 * x3**2 * x4,
             96 * x3**4 - 36 * x3 * x4 * x5 + 9 * x4**3,
             24 * x3**3 * x5 + 21 * x3**2 * x4**2,
-            *(-32 * x3**4 * x4, 8 * x3**6),
+            -32 * x3**4 * x4,
+            8 * x3**6,
         ]
     )
 
@@ -54,12 +58,16 @@ def second_nonic(x: Array) -> Array:
     x3, x4, x5, x6 = x
     return np.array(
         [
-            *(8, 0, 28 * x4, 2 * x6 - 36 * x3**2),
+            8,
+            0,
+            28 * x4,
+            2 * x6 - 36 * x3**2,
             22 * x4**2 - 2 * x3 * x5,
             3 * x4 * x6 - 72 * x3**2 * x4,
             56 * x3**4 - 4 * x3**2 * x6 - 7 * x3 * x4 * x5 - 3 * x4**3,
             10 * x3**3 * x5 + 13 * x3**2 * x4**2,
-            *(-16 * x3**4 * x4, 4 * x3**6),
+            -16 * x3**4 * x4,
+            4 * x3**6,
         ]
     )
 
@@ -76,9 +84,8 @@ def largest_alpha(x: Array) -> float:
 
 def positive_roots(polynomial: Array) -> Array:
     roots = np.roots(polynomial)
-    return np.sort(
-        roots.real[(np.abs(roots.imag) <= _REAL_ROOT * np.abs(roots)) & (roots.real > 0)]
-    )
+    is_real = np.abs(roots.imag) <= _REAL_ROOT * np.abs(roots)
+    return np.sort(roots.real[is_real & (roots.real > 0)])
 
 
 def shape_at(x: Array, alpha: float, gamma: float | None = None) -> Shape:

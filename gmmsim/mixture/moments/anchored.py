@@ -40,24 +40,21 @@ def by_anchor(project: Projector, d: int, solve: Solver, *, gate: bool) -> TwoGa
     units = np.eye(d) / scale
     tried, summaries = list(units), alone
     if max(map(non_gaussianity, alone)) < _gate(d):  # only correlations may differ
-        tried += [
-            units[i] + sign * units[j] for i, j in combinations(range(d), 2) for sign in (1, -1)
-        ]
+        for i, j in combinations(range(d), 2):
+            tried += [units[i] + units[j], units[i] - units[j]]
         summaries = alone + [project(each) for each in tried[d:]]
     best = int(np.argmax([non_gaussianity(each) for each in summaries]))
     if gate and non_gaussianity(summaries[best]) < _gate(len(tried)):
         variances = np.array([each.central[2] for each in summaries[d:]]).reshape(-1, 2)
         correlation = np.eye(d)
         correlation[np.triu_indices(d, 1)] = (variances[:, 0] - variances[:, 1]) / 2
-        return single_gaussian(
-            centre, positive_definite(correlation[None])[0] * np.outer(scale, scale)
-        )
+        covariance = positive_definite(correlation[None])[0] * np.outer(scale, scale)
+        return single_gaussian(centre, covariance)
     anchor = tried[best] / (1 if best < d else summaries[best].std)
     try:
         along = solve(project(anchor))
-        means, covariances = _around(
-            anchor, _rows(along, anchor @ centre), units, centre, project, solve
-        )
+        own = _rows(along, anchor @ centre)
+        means, covariances = _around(anchor, own, units, centre, project, solve)
     except _Unsolved:
         return NO_VALID_ROOT
     assert along.mixture is not None
@@ -84,9 +81,8 @@ def _around(
         covariances[:, i, i] = ((plus[1] + minus[1]) / 2 - own[:, 2]) / _LEAN**2
     for i, j in combinations(range(d), 2):
         plus, minus = (leaning((units[i] + sign * units[j]) / 2)[1] for sign in (1, -1))
-        covariances[:, i, j] = covariances[:, j, i] = (
-            plus - minus - 2 * _LEAN * with_anchor[:, j]
-        ) / _LEAN**2
+        between = (plus - minus - 2 * _LEAN * with_anchor[:, j]) / _LEAN**2
+        covariances[:, i, j] = covariances[:, j, i] = between
     return means, covariances
 
 

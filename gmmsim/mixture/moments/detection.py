@@ -25,9 +25,8 @@ def p_value(values: Array) -> float:
 
 @lru_cache(maxsize=64)
 def _null_statistics(n: int) -> Array:
-    return np.sort(
-        normality.smooth_test(np.random.default_rng(n).standard_normal((_SIMULATIONS, n)))
-    )
+    samples = np.random.default_rng(n).standard_normal((_SIMULATIONS, n))
+    return np.sort(normality.smooth_test(samples))
 
 
 def best_direction(mixture: Mixture) -> Array:
@@ -37,12 +36,9 @@ def best_direction(mixture: Mixture) -> Array:
     whitener = np.linalg.inv(np.linalg.cholesky(mixture.covariance))
     white = mixture.transformed(whitener, mixture.mean)
     between = white.means.T * white.weights @ white.means
-    candidates = np.concatenate(
-        np.linalg.eigh(np.array([between, *white.covariances]))[1].mT[:, [0, -1]]
-    )
-    return max(
-        candidates @ whitener, key=lambda each: normality.noncentrality(projected(mixture, each))
-    )
+    vectors = np.linalg.eigh(np.array([between, *white.covariances]))[1]
+    candidates = np.concatenate(vectors.mT[:, [0, -1]]) @ whitener
+    return max(candidates, key=lambda each: normality.noncentrality(projected(mixture, each)))
 
 
 def samples_needed(mixture: Mixture, size: float, power: float) -> float:

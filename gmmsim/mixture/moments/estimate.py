@@ -20,7 +20,7 @@ _EXACT_N = 1e27
 class TwoGaussians:
     """`regime` is separated, equal_means, single_gaussian or no_valid_root (no mixture).
 
-    `misfit` is χ² with one degree of freedom if the data are two Gaussians; above 10.8, doubt it.
+    `misfit` is χ² with one degree of freedom if the data are two Gaussians, so seldom above 10.8.
     `candidates` are Pearson's five-moment solutions, best first.
     """
 

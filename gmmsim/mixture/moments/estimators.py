@@ -60,9 +60,12 @@ def estimate(
     if reduction == "sparse":
         return by_sparse_anchor(x, ungated, gate=gate)
     rows = np.ascontiguousarray(x.T)
-    return from_projections(
-        lambda v: Moments.of(v[v != 0] @ rows[v != 0]), len(rows), estimator, gate
-    )
+
+    def project(vector: Array) -> Moments:
+        used = vector != 0
+        return Moments.of(vector[used] @ rows[used])
+
+    return from_projections(project, len(rows), estimator, gate)
 
 
 def from_projections(project: Projector, d: int, estimator: str, gate: bool) -> TwoGaussians:
@@ -75,7 +78,7 @@ def _scikit_learn_em(x: Array, seed: int) -> TwoGaussians:
     from threadpoolctl import threadpool_limits
 
     centre, scale, diagonal = x.mean(axis=0), x.std(axis=0), x.shape[1] == 1
-    model = GaussianMixture(
+    em = GaussianMixture(
         2,
         covariance_type="diag" if diagonal else "full",
         tol=1e-3 / len(x),
@@ -84,9 +87,9 @@ def _scikit_learn_em(x: Array, seed: int) -> TwoGaussians:
     )
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore")  # running out of iterations shows in the error
-        model.fit((x - centre) / scale)
-    covariances = model.covariances_[:, :, None] if diagonal else model.covariances_
-    mixture = Mixture.from_covariances(model.weights_, model.means_, covariances)
+        em.fit((x - centre) / scale)
+    covariances = em.covariances_[:, :, None] if diagonal else em.covariances_
+    mixture = Mixture.from_covariances(em.weights_, em.means_, covariances)
     return TwoGaussians(mixture.rescaled(scale, centre).ordered(), "separated")
 
 

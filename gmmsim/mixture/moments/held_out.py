@@ -33,7 +33,20 @@ class _Split(NamedTuple):
     means: Array
     covariances: Array
     along: TwoGaussians
-    doubt: float
+    ambiguity: float
+
+    def swapped(self) -> "_Split":
+        return self._replace(
+            weights=self.weights[::-1], means=self.means[::-1], covariances=self.covariances[::-1]
+        )
+
+    def squared_distance(self, other: "_Split") -> float:
+        gaps = (
+            self.weights - other.weights,
+            self.means - other.means,
+            self.covariances - other.covariances,
+        )
+        return sum((gap**2).sum() for gap in gaps)
 
 
 def by_held_out(x: Array, solve: Solver, rng: np.random.Generator, *, gate: bool) -> TwoGaussians:
@@ -57,13 +70,13 @@ def by_held_out(x: Array, solve: Solver, rng: np.random.Generator, *, gate: bool
 
     splits = []
     if by_direction or not by_radius:
-        splits.append(
-            _along_a_direction(y, unit_rows(proposed[[scores.argmax()]] @ colour.T)[0], solve)
-        )
+        direction = unit_rows(proposed[[scores.argmax()]] @ colour.T)[0]
+        splits.append(_along_a_direction(y, direction, solve))
     # Any split moves the radii a little. They are solved only if they show more than a direction.
     if by_radius and (not any(splits) or radial**2 > scores.max()):
         splits.append(_by_radius(y, squared_radii, solve))
-    if not (found := min(filter(None, splits), key=lambda each: each.doubt, default=None)):
+    found = min(filter(None, splits), key=lambda each: each.ambiguity, default=None)
+    if found is None:
         return NO_VALID_ROOT
     covariances = positive_definite(colour.T @ found.covariances @ colour)
     mixture = Mixture.from_covariances(found.weights, found.means @ colour, covariances)
@@ -100,7 +113,8 @@ def _proposals(z: Array, scale: Array) -> Array:
 def _along_a_direction(y: Array, direction: Array, solve: Solver) -> _Split | None:
     """Each half improves the direction for the other, and their answers are averaged."""
     found: list[_Split] = []
-    for seen, unseen in (halves := np.array_split(y, 2), halves[::-1]):
+    halves = np.array_split(y, 2)
+    for seen, unseen in (halves, halves[::-1]):
         tried = [direction]
         for _ in range(_ROUNDS):
             if (split := _solved(seen, tried[-1], solve)) is None:
@@ -111,27 +125,23 @@ def _along_a_direction(y: Array, direction: Array, solve: Solver) -> _Split | No
         found += filter(None, [_solved(unseen, best, solve)])
     if len(found) < 2:
         return next(iter(found), None)
-    first, second = sorted(found, key=lambda each: each.doubt)
-
-    def gap(order: int) -> float:
-        return sum(
-            ((a - b[::order]) ** 2).sum() for a, b in zip(first[:3], second[:3], strict=True)
-        )
-
-    order = min((1, -1), key=gap)
-    if abs(first.weights[0] - second.weights[::order][0]) > _SAME_WEIGHT:
+    first, second = sorted(found, key=lambda each: each.ambiguity)
+    second = min(second, second.swapped(), key=first.squared_distance)
+    if abs(first.weights[0] - second.weights[0]) > _SAME_WEIGHT:
         return _solved(y, direction, solve) or first
-    weights, means, covariances = (
-        (a + b[::order]) / 2 for a, b in zip(first[:3], second[:3], strict=True)
+    return first._replace(
+        weights=(first.weights + second.weights) / 2,
+        means=(first.means + second.means) / 2,
+        covariances=(first.covariances + second.covariances) / 2,
     )
-    return _Split(weights, means, covariances, first.along, first.doubt)
 
 
 def _solved(y: Array, direction: Array, solve: Solver) -> _Split | None:
-    along = solve(Moments.of(t := y @ direction))
+    t = y @ direction
+    along = solve(Moments.of(t))
     if (line := split_of(along)) is None:
         return None
-    return _Split(line.weights, *regress(y, t, line), along, _doubt(line, t))
+    return _Split(line.weights, *regress(y, t, line), along, _ambiguity(line, t))
 
 
 def _by_radius(y: Array, squared_radii: Array, solve: Solver) -> _Split | None:
@@ -143,21 +153,21 @@ def _by_radius(y: Array, squared_radii: Array, solve: Solver) -> _Split | None:
     t = np.cbrt(squared_radii)
     if (line := split_of(solve(Moments.of(t)))) is None:
         return None
-    fitted, doubt = likelihood.from_memberships(y, line.posterior(t), full=True), _doubt(line, t)
+    fitted = likelihood.from_memberships(y, line.posterior(t), full=True)
+    ambiguity = _ambiguity(line, t)
     if y.shape[1] <= _EM_UP_TO_D:
         some = Points(y[:_EM_ROWS])
         climb = likelihood.maximise(
             some, fitted, covariance="full", tolerance=1e-3, cycles=_EM_CYCLES
         )
         fitted = likelihood.from_memberships(y, climb.mixture.posterior(y), full=True)
-        doubt = _doubt(fitted, y)
+        ambiguity = _ambiguity(fitted, y)
     gap = np.linalg.norm(fitted.means[1] - fitted.means[0]) ** 2 * len(y) * fitted.weights.prod()
     regime = "separated" if gap > 2 * chdtri(y.shape[1], 0.001) else "equal_means"
-    return _Split(
-        fitted.weights, fitted.means, fitted.covariances, TwoGaussians(fitted, regime), doubt
-    )
+    along = TwoGaussians(fitted, regime)
+    return _Split(fitted.weights, fitted.means, fitted.covariances, along, ambiguity)
 
 
-def _doubt(mixture: Mixture, points: Array) -> float:
+def _ambiguity(mixture: Mixture, points: Array) -> float:
     """0 if every point's component is certain, and 1 if the points say nothing about it."""
     return float(mixture.posterior(points).prod(axis=0).mean() / mixture.weights.prod())

@@ -83,11 +83,8 @@ def refine(starts: Array, target: Array, whitener: Array, floor: float) -> Array
         for _ in range(_ITERATIONS):
             pinned = (p <= floor and gram[0, 1] > 0) or (p >= 1 - floor and gram[0, 1] < 0)
             along_p, along_gap, along_w = _step(gram, damping, pinned)
-            new_p, new_gap, new_w = (
-                min(max(p + along_p, floor), 1 - floor),
-                gap + along_gap,
-                w + along_w,
-            )
+            new_p = min(max(p + along_p, floor), 1 - floor)
+            new_gap, new_w = gap + along_gap, w + along_w
             shared = 1 - new_p * (1 - new_p) * new_gap**2
             trial = _linearised(new_p, new_gap, new_w, target, whitener)
             valid = min(shared - (1 - new_p) * new_w, shared + new_p * new_w) > 1e-12

@@ -49,8 +49,8 @@ def hardt_price(moments: Moments, *, gate: bool) -> TwoGaussians:
     slope = np.polyder(np.convolve(p5, p5) + np.convolve(p6, p6))
     # Spurious common roots lie above top, and equal variances lie exactly on it.
     shares = np.roots(slope[::-1]).real
-    places = [1.0, *(_polished(1 / share, p5, p6) for share in shares if 1e-9 < share < 1)]
-    for u in sorted(places, key=lambda u: np.hypot(np.polyval(p5, u), np.polyval(p6, u))):
+    minima = [1.0, *(_polished(1 / share, p5, p6) for share in shares if 1e-9 < share < 1)]
+    for u in sorted(minima, key=lambda u: np.hypot(np.polyval(p5, u), np.polyval(p6, u))):
         if (shape := algebra.shape_at(x, top / u)).is_valid:
             return TwoGaussians(in_units(shape, moments), "separated")
     return NO_VALID_ROOT

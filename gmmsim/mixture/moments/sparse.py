@@ -26,7 +26,8 @@ def by_sparse_anchor(x: Array, solve: Solver, *, gate: bool) -> TwoGaussians:
     anchor = np.eye(1, d, best)[0]
     for _ in range(_ROUNDS):
         used = np.flatnonzero(anchor)
-        along = solve(Moments.of(t := (x[:, used] - centre[used]) @ (anchor / scale)[used]))
+        t = (x[:, used] - centre[used]) @ (anchor / scale)[used]
+        along = solve(Moments.of(t))
         if (line := split_of(along)) is None:
             return NO_VALID_ROOT
         # Within a component, a coordinate is linear in t plus noise.

@@ -39,10 +39,9 @@ class Moments:
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, len(x), _CHUNK):
                 part = slice(start, start + _CHUNK)
-                shifted = np.subtract(x[part], origin, dtype=float)
-                total += _of_chunk(
-                    shifted, None if weights is None else weights[part].astype(float)
-                )
+                offsets = np.subtract(x[part], origin, dtype=float)
+                own = None if weights is None else weights[part].astype(float)
+                total += _of_chunk(offsets, own)
         if total.n == 0 or not np.all(np.isfinite(total.central)):
             raise InputError("moments need at least one value, and every value must be finite.")
         return cls(total.n, total.mean + origin, _sheppard(total.central, width))
@@ -116,9 +115,9 @@ def _of_chunk(x: Array, weights: Array | None) -> Moments:
     x -= mean
     square = x * x
     cube = square * x
-    first, second, third = (
-        (x, square, cube) if weights is None else (each * weights for each in (x, square, cube))
-    )
+    first, second, third = x, square, cube
+    if weights is not None:
+        first, second, third = x * weights, square * weights, cube * weights
     sums = [n, 0.0, first @ x, second @ x, second @ square, third @ square, third @ cube]
     return Moments(n, mean, np.array(sums) / n)
 

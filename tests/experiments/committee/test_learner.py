@@ -75,6 +75,7 @@ def test_a_student_too_narrow_to_copy_the_teacher_is_in_no_poor_minimum():
     assert found.train_loss > found.teacher_loss and found.outcome == "converged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mu1", "init", "right"),
     [(7.5, "auto", 10_300), (7.5, "tensor", 10_300), (300, "auto", 13_300)],
@@ -87,6 +88,7 @@ def test_a_large_mean_costs_samples(no_figures, mu1, init, right):
     assert 6000 < found["low"] < right < (found["high"] or np.inf)
 
 
+@pytest.mark.slow
 def test_a_weak_teacher_is_not_helped_by_where_the_solver_gives_up(no_figures):
     weak = ("problem.d=5", "problem.teacher_norm=0.1", "problem.n=1000,4000,16000,64000")
     options = {"backend": "serial", "plots": [], "quiet": True, "trials": 12}
@@ -100,6 +102,7 @@ def test_a_weak_teacher_is_not_helped_by_where_the_solver_gives_up(no_figures):
     assert gmmsim.rates(done, metric="init_error", threshold=1e9)[0]["successes"] == len(stored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

@@ -18,6 +18,8 @@ from gmmsim.experiments.committee import experiment as committee
 from gmmsim.experiments.committee.model import network
 from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.tuned.kernels import kernels_for
+from gmmsim.experiments.committee.model.tuned.links import link_of
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
@@ -52,6 +54,13 @@ def test_kernels_made_from_formulas_match_them_even_when_saturated(scale):
     steps = 1e-6 * np.eye(w.size).reshape(-1, *w.shape[1:])
     numeric = (risk.gradient(w + steps) - risk.gradient(w - steps)) / 2e-6
     np.testing.assert_allclose(risk.hessian(w)[0], numeric.reshape(w.size, -1), atol=1e-7)
+
+
+def test_no_two_links_share_a_kernels_name():
+    """Numba would take one's cached machine code for the other's."""
+    activations = ACTIVATIONS["sigmoid"], ACTIVATIONS["erf"], ARCTAN
+    kernels = [kernel for each in activations for kernel in kernels_for(link_of(each))]
+    assert len({kernel.py_func.__qualname__ for kernel in kernels}) == len(kernels)
 
 
 def test_a_solver_needs_only_its_task():

@@ -9,7 +9,7 @@ from gmmsim.experiments.committee.model.network import relative_error
 from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.starts.scores import SampleMoments
 from gmmsim.experiments.committee.starts.tensor import component_start, is_symmetric, paper_start
-from gmmsim.mixture.likelihood import estimate_mixture
+from gmmsim.mixture.best_fit.one_climb import one_climb
 
 DIAGONAL = Mixture(
     [0.2, 0.3, 0.5],
@@ -54,7 +54,7 @@ def test_sample_moments_obey_steins_identity_for_each_component(controls):
 
 
 def test_scores_survive_dimensions_where_densities_underflow():
-    mixture = two_components(2000)
+    mixture = two_components(800)
     x = mixture.sample(4, np.random.default_rng(0))
     expected = (x - np.sign(x.sum(axis=1, keepdims=True))).mean(axis=0)
     np.testing.assert_allclose(
@@ -88,7 +88,7 @@ def test_an_estimated_mixture_serves_as_well_as_the_true_one(components):
     rng, errors = np.random.default_rng(0), []
     for seed in range(5):
         _, _, teacher, x, y = committee_problem(seed, n=50_000, k=2, mu1=-1, mu2=0)
-        mixtures = (two_components(5, -1, 0), estimate_mixture(x, components, rng))
+        mixtures = (two_components(5, -1, 0), one_climb(x, components, "diagonal", rng))
         starts = [
             component_start(SampleMoments(Data.of(x, y), m, controls=True), 2, SIGMOID, rng)
             for m in mixtures

@@ -10,7 +10,7 @@ from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.solvers.gd import descend
-from gmmsim.experiments.committee.solvers.newton import newton
+from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.experiments.committee.theory import bounds, fisher
 
 MODEL = TunedModel(SIGMOID)
@@ -65,7 +65,7 @@ def test_predicted_error_and_rate_are_within_15_percent(case):
     for trial in range(150):
         risk = sampled_risk(teacher, mixture, n, rng)
         squared.append(
-            relative_error(newton(risk, teacher[None], iterations=50).weights[0], teacher) ** 2
+            relative_error(lbfgs(risk, teacher[None], iterations=50).weights[0], teacher) ** 2
         )
         if trial < 15:
             checkpoints = np.geomspace(1, 1e6, 80).astype(int).tolist()

@@ -6,7 +6,7 @@ from support import REFERENCE
 
 from gmmsim import InputError, Mixture, Moments, two_gaussians
 from gmmsim.experiments.two_gaussians import samplers
-from gmmsim.experiments.two_gaussians.experiment import errors
+from gmmsim.experiments.two_gaussians.accuracy import errors
 from gmmsim.mixture.moments import algebra
 from gmmsim.mixture.moments.least_squares import excess_and_jacobian
 from gmmsim.mixture.moments.weighted import excess_covariance
@@ -16,7 +16,7 @@ AT_THE_DOUBLE_ROOT = Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 1 + 4 * DOUBLE_ROO
 
 
 def error(estimate, truth):
-    return errors(estimate.mixture, truth).max(axis=0).min()
+    return errors(estimate.mixture, truth).largest()
 
 
 @st.composite
@@ -48,7 +48,7 @@ def test_the_estimate_commutes_with_shifting_and_scaling(scale, sign, shift):
     x = Mixture([0.3, 0.7], [-2, 1], [1, 1.4]).sample(3000, np.random.default_rng(0))
     plain, moved = two_gaussians(x).mixture, two_gaussians(sign * scale * x + shift).mixture
     back = Mixture(moved.weights, sign * (moved.means - shift) / scale, moved.stds / scale)
-    assert errors(back, plain).max(axis=0).min() < 1e-5
+    assert errors(back, plain).largest() < 1e-5
 
 
 def test_reference_cases():
@@ -64,7 +64,7 @@ def test_reference_cases():
         for name in ("weighted", "hardt_price"):
             estimate = two_gaussians(moments, estimator=name)
             assert estimate.regime.startswith(case["regime"])
-            assert errors(estimate.mixture, truth)[1:].max(axis=0).min() < 1e-6
+            assert np.max(errors(estimate.mixture, truth)[1:], axis=0).min() < 1e-6
         if case["regime"] == "equal_means":
             assert two_gaussians(moments, estimator="pearson").regime == "no_valid_root"
 
@@ -135,7 +135,8 @@ def test_in_d_dimensions(d, name, options):
     for _ in range(3):
         mixture = two_gaussians(truth.sample(100_000, rng), **options).mixture
         assert np.linalg.eigvalsh(mixture.covariances).min() > 0
-        found.append((errors(mixture, truth)[1:] / [[scale], [scale**2]]).max(axis=0).min())
+        off = errors(mixture, truth)
+        found.append(np.maximum(off.means / scale, off.covariances / scale**2).min())
     assert np.median(found) < (0.08 if options else 0.05)
 
 

@@ -3,7 +3,8 @@ import pytest
 
 from gmmsim import Mixture, Streams, two_gaussians
 from gmmsim.experiments.two_gaussians import experiment
-from gmmsim.experiments.two_gaussians.experiment import Method, Problem, errors
+from gmmsim.experiments.two_gaussians.accuracy import errors
+from gmmsim.experiments.two_gaussians.settings import Method, Problem
 from gmmsim.mixture.moments import normality
 
 
@@ -35,7 +36,7 @@ def test_noise_is_seldom_split_whatever_its_shape(d, n, repeats):
 def test_clusters_that_stretch_the_data_are_found(gap, n):
     truth = Mixture([0.5, 0.5], np.outer([0, gap], np.full(128, 128**-0.5)), [1, 1])
     fitted = two_gaussians(truth.sample(n, np.random.default_rng(2))).mixture
-    assert errors(fitted, truth)[1].min() < 8 / np.sqrt(n)
+    assert errors(fitted, truth).means.min() < 8 / np.sqrt(n)
 
 
 @pytest.mark.parametrize("wider", [32, 12])
@@ -82,7 +83,7 @@ def test_the_anchored_reduction_keeps_the_covariance_of_one_gaussian_and_finds_a
     covariances[1, 0, 1] = covariances[1, 1, 0] = 0.8
     truth = Mixture.from_covariances([0.35, 0.65], np.zeros((2, 3)), covariances)
     fitted = two_gaussians(truth.sample(1_000_000, rng), reduction="anchored").mixture
-    assert errors(fitted, truth).max(axis=0).min() < 0.08
+    assert errors(fitted, truth).largest() < 0.08
 
 
 @pytest.mark.parametrize("direction", ["one", "few"])
@@ -96,4 +97,4 @@ def test_the_sparse_reduction_nears_the_oracle_and_one_gaussian_cannot(direction
         and ours.variance_error < 2 * oracle.variance_error
     )
     single = Mixture([0.5, 0.5], np.zeros((2, 40)), [1, 1])
-    assert errors(single, problem.mixture())[1].min() / 2 > 0.3
+    assert errors(single, problem.mixture()).means.min() / 2 > 0.3
