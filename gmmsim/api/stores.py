@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from gmmsim.api.declaration import command
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
+from gmmsim.reports.rows import boundary_rows, comparison_row, flat_law_rows, law_row, rate_row
 from gmmsim.reports.tables import curves as tables
 from gmmsim.reports.tables.status import describe_status, status_of
 from gmmsim.reports.wording import Wording
 from gmmsim.results.comparisons import Comparisons
 from gmmsim.results.contenders import SUCCESS
-from gmmsim.results.laws import as_stored, flattened, scaling_laws
-from gmmsim.results.rates import rate_rows
+from gmmsim.results.laws import scaling_laws
+from gmmsim.results.rates import cell_rates
 from gmmsim.results.reading import Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.settings import Value
@@ -105,7 +106,11 @@ def boundary(
         config_dir=config_dir,
     )
     results = read_labelled(out, reading)
-    return tabled(results.boundaries(), results, tables.boundary_table)
+    return boundaries_of(results)
+
+
+def boundaries_of(results: Results) -> Rows:
+    return tabled(boundary_rows(results), results, tables.boundary_table)
 
 
 @command(like="boundary")
@@ -122,8 +127,9 @@ def rates(out: Out, **reading: Any) -> Rows:
 
 
 def rates_of(results: Results) -> Rows:
-    rows = rate_rows(results)
-    return tabled(rows, results, partial(tables.rate_table, rows=rows))
+    found = cell_rates(results)
+    rows = [rate_row(results, rate) for rate in found]
+    return tabled(rows, results, partial(tables.rate_table, rates=found))
 
 
 @command(like="boundary")
@@ -146,17 +152,12 @@ def scaling(
     """
     results = read_labelled(out, Reading(**reading))
     laws = scaling_laws(results, axis, of=of, reference=reference)
-    texts = [tables.law_table(Wording(results), law, of).as_text() for law in laws]
-    if (name := laws[0]["axis"]) != "n" and not any(law["exponent"] for law in laws):
-        texts.append(
-            f"These ratios ignore the pairing of trials. `gmmsim compare DIR {name}` uses it."
-        )
     return tabled(
-        map(as_stored, laws),
+        map(law_row, laws),
         results,
         partial(tables.laws_table, laws=laws, of=of),
-        text="\n\n".join(texts),
-        flat=[row for law in laws for row in flattened(results, law)],
+        text=tables.laws_text(Wording(results), laws, of),
+        flat=[row for law in laws for row in flat_law_rows(results, law)],
     )
 
 
@@ -192,7 +193,7 @@ def compare(
         log.warning("the success rule has no effect on a comparison of %s. See --of success.", of)
     made = comparisons.made()
     table = partial(tables.comparison_table, of=comparisons, rows=made)
-    return tabled(map(comparisons.as_row, made), results, table)
+    return tabled((comparison_row(comparisons, each) for each in made), results, table)
 
 
 @command(like="boundary")

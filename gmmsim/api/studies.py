@@ -7,12 +7,10 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gmmsim.api.rows import Rows, tabled
-from gmmsim.api.stores import rates_of
+from gmmsim.api.rows import Rows
+from gmmsim.api.stores import boundaries_of, rates_of
 from gmmsim.api.surfaces import n_stars_of
-from gmmsim.reports.tables import curves as tables
-from gmmsim.reports.tables.surfaces import all_n_stars
-from gmmsim.results.surfaces import searched_as_surface
+from gmmsim.results.nodes import all_n_stars
 from gmmsim.spec.experiment import Experiment
 from gmmsim.store.media.location import Location
 from gmmsim.study.config.earlier import continuing
@@ -110,16 +108,16 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
     tally = run_study(study, quiet=quiet)
 
     # Matplotlib should not delay the first trial.
-    from gmmsim.reports.page import leads_with_rates, write_report
+    from gmmsim.reports.page import write_report
 
     results = read_results(study.out, experiment=study.experiment)
     try:
         report = write_report(results, after_run=True)
-        if searched_as_surface(results):
+        if results.lead == "surface":
             rows = boundaries = n_stars_of(results, all_n_stars(results))
         else:
-            rows = boundaries = tabled(results.boundaries(), results, tables.boundary_table)
-            if leads_with_rates(results):
+            rows = boundaries = boundaries_of(results)
+            if results.lead == "rates":
                 rows = rates_of(results)
     finally:  # last, since the figures and tables are what ask theory
         try:

@@ -8,20 +8,18 @@ from gmmsim.api.declaration import command
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
 from gmmsim.errors import InputError
+from gmmsim.reports.rows import factor_rows, n_star_row, surface_row
 from gmmsim.reports.tables import surfaces as surface_tables
 from gmmsim.reports.wording import Wording
-from gmmsim.results.nodes import nodes_at
+from gmmsim.results.nodes import At, NStar, all_n_stars, n_stars_at
 from gmmsim.results.reading import Reading
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface, surfaces_of
-from gmmsim.spec.settings import Value
+from gmmsim.results.surfaces import surfaces_of
 from gmmsim.store.media.location import Out
-
-Place = str | Mapping[str, Value]
 
 
 @command(like="boundary", without=["along"])
-def surface(out: Out, *, at: Place | Iterable[Place] | None = None, **reading: Any) -> Summary:
+def surface(out: Out, *, at: At | Iterable[At] | None = None, **reading: Any) -> Summary:
     """One smooth n* over all numeric axes, and its law.
 
     Args:
@@ -40,41 +38,40 @@ def surface(out: Out, *, at: Place | Iterable[Place] | None = None, **reading: A
             f"{'one' if results.tallies else 'none'}. Give problem.n a list of values, or auto."
         )
     surfaces = surfaces_of(results)
-    if not any(each.axes for each in surfaces) and not searched_as_surface(results):
+    if not any(each.axes for each in surfaces) and results.lead != "surface":
         raise InputError(
             "no numeric setting but n varies in this store, so there is no surface to fit. "
             "`gmmsim boundary` gives its n*."
         )
 
-    places = [at] if isinstance(at, str | Mapping) else list(at or ())
-    points = [
-        point
-        for place in places
-        for each in nodes_at(results, place)
-        for point in surface_tables.n_stars_at(results, *each)
-    ] or surface_tables.all_n_stars(results)
-    described = [surface_tables.description(results, each) for each in surfaces]
+    asked = [at] if isinstance(at, str | Mapping) else list(at or ())
+    n_stars = [found for each in asked for found in n_stars_at(results, each)]
+    n_stars = n_stars or all_n_stars(results)
+    described = [surface_row(each) for each in surfaces]
     checks = [each["check"] for each in described]
     found = Summary(
-        points=n_stars_of(results, points),
+        points=n_stars_of(results, n_stars),
         law=described[0]["law"] if len(described) == 1 else None,
         check=min(checks, key=lambda check: (check["p_value"] is None, check["p_value"])),
         surfaces=described,
     )
     found.text = surface_tables.as_text(
-        results, surface_tables.n_star_table(Wording(results), points)
+        results, surface_tables.n_star_table(Wording(results), n_stars)
     )
     return found
 
 
-def n_stars_of(results: Results, points: list[dict[str, Any]]) -> Rows:
-    return tabled(points, results, partial(surface_tables.n_star_table, rows=points))
+def n_stars_of(results: Results, n_stars: list[NStar]) -> Rows:
+    return tabled(
+        map(n_star_row, n_stars), results, partial(surface_tables.n_star_table, n_stars=n_stars)
+    )
 
 
 def surface_laws(out: Out, **reading: Any) -> Rows:
     """The factors of each surface's law."""
     reading["along"] = "n"
     results = read_labelled(out, Reading(**reading))
-    if not (rows := surface_tables.law_rows(results)):
+    rows = [row for each in surfaces_of(results) for row in factor_rows(each)]
+    if not rows:
         raise InputError("no law spans this store's settings. Name one of them with --by.")
     return tabled(rows, results, surface_tables.laws_table)

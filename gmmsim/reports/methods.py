@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from gmmsim.reports.wording import Wording
-from gmmsim.results.curves import independent_of, sort_key
+from gmmsim.results.grouping import combinations_of, independent_of, values_of
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface
 from gmmsim.spec.labels import plain, shown
 from gmmsim.spec.settings import Value, spelt
 
@@ -26,12 +25,12 @@ def _design(words: Wording) -> Iterator[str]:
     counts = sorted({tally.rows for tally in results.tallies})
     each = " to ".join(f"{count:,}" for count in sorted({counts[0], counts[-1]}))
     cells = len(results.tallies)
-    spread = f", {each} at each of {cells:,} combinations of settings" * (cells > 1)
+    spread = f", {each} at each of {cells:,} combinations of settings" if cells > 1 else ""
     yield f"We ran {results.rows:,} trials of the {layout.experiment} experiment{spread}."
     swept, names = [], [*results.varying, results.along]
-    free = independent_of([], names, [tally.values for tally in results.tallies])
+    free = independent_of([], names, results.tallies)
     for name in names:
-        values = sorted({tally.values[name] for tally in results.tallies}, key=sort_key)
+        values = values_of(results.tallies, name)
         texts = [*map(plain, words.values(values))]
         many = f"{len(texts):,} values from {texts[0]} to {texts[-1]}"
         if len(values) > 1:
@@ -56,7 +55,7 @@ def _fixed_settings(results: Results) -> Iterator[str]:
     fixed = {
         name: value
         for name, value in results.tallies[0].values.items()
-        if name not in results.unused and all(p.values[name] == value for p in results.tallies)
+        if name not in results.unused and combinations_of(results.tallies, name) == 1
     }
     given = [f"{name} = {_in_full(value)}" for name, value in fixed.items() if value is not None]
     if given:
@@ -81,7 +80,7 @@ def _scoring(words: Wording, compared: bool) -> Iterator[str]:
         f"We define {words.crossing} as the {axis} at which "
         f"{100 * results.rule.level:g}% of trials succeed."
     )
-    if searched_as_surface(results):
+    if results.lead == "surface":
         yield defined
         yield (
             "It comes from one smooth surface fitted to all trials, and its 95% intervals from "
@@ -115,7 +114,7 @@ def _provenance(results: Results) -> str:
     software = f"gmmsim {used('gmmsim')} with {libraries}" if results.runs else "gmmsim"
     return (
         f"Trials were run by {software}, from version {results.layout.version} of the experiment "
-        f"and root seed{'s' * (len(seeds) > 1)} {roots}."
+        f"and root {'seeds' if len(seeds) > 1 else 'seed'} {roots}."
     )
 
 

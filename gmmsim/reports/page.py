@@ -4,7 +4,6 @@ import base64
 import itertools
 import shlex
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -18,15 +17,16 @@ from gmmsim.reports.tables.status import crash_table, run_table, settings_table
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.comparisons import Comparisons
-from gmmsim.results.rates import rate_rows
-from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
+from gmmsim.results.nodes import all_n_stars
+from gmmsim.results.rates import cell_rates
+from gmmsim.results.snapshot import MOST_CELLS_LISTED, Results
+from gmmsim.results.surfaces import shows_surfaces
 from gmmsim.store.media.location import Location
 from gmmsim.store.own import Derived
 from gmmsim.store.store import Store
 from gmmsim.study.plots import parse_plots
 
-_MAX_TABLE_ROWS = 1000
+_MAX_COMPARISONS = 1000
 _MAX_SUMMARY_ROWS = 200
 # Pairing a curve fits it again twice for each of its cells.
 _MAX_CURVES_COMPARED = 40
@@ -47,18 +47,33 @@ class Report:
     methods: str = ""
 
 
+@dataclass(frozen=True)
+class _SurfaceSection:
+    """`every` has all the nodes, where the `summary` has only some."""
+
+    statements: list[str]
+    summary: TextTable
+    every: TextTable | None
+
+
 def write_report(results: Results, *, after_run: bool = False) -> Report:
     store, runs = results.store, results.runs
     declared = parse_plots(results.config.get("plots", []), results.layout)
 
-    words, by_surface = Wording(results), searched_as_surface(results)
-    surface = surface_tables.summary_table(results) if shown_surfaces(results) else None
-    summary = surface if surface and by_surface else tables.boundary_table(words)
+    words = Wording(results)
     cells = None
-    if len(results.tallies) <= _MAX_TABLE_ROWS:
-        cells = tables.rate_table(words, rate_rows(results))
-    if cells is not None and leads_with_rates(results):
-        summary, cells = cells, None
+    if len(results.tallies) <= MOST_CELLS_LISTED:
+        cells = tables.rate_table(words, cell_rates(results))
+    surface = _surface_section(words) if shows_surfaces(results) else None
+    if surface and results.lead == "surface":
+        summary = None
+        text = surface_tables.as_text(results, surface.summary, _MAX_SUMMARY_ROWS)
+    else:
+        if cells and results.lead == "rates":
+            summary, cells = cells, None
+        else:
+            summary = tables.boundary_table(words)
+        text = summary.as_text(_MAX_SUMMARY_ROWS)
     compared, not_compared = _comparisons(words)
     methods = methods_paragraph(results, compared=bool(compared))
 
@@ -77,7 +92,7 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
             figures=[_embedded(each, store) for each in drawn],
             faults=faults,
             summary=summary,
-            surface=surface and surface_tables.for_page(results, surface, leads=by_surface),
+            surface=surface,
             cells=cells,
             compared=compared,
             not_compared=not_compared,
@@ -97,15 +112,16 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
         ) from None
     page = store.medium.at(name)
     images = [type(page)(f"{store.location}/{each.file()}") for each in drawn]
-    as_text = partial(surface_tables.as_text, results) if by_surface else TextTable.as_text
-    return Report(page, images, as_text(summary, _MAX_SUMMARY_ROWS), faults, methods)
+    return Report(page, images, text, faults, methods)
 
 
-def leads_with_rates(results: Results) -> bool:
-    """Whether the main table is of success rates, since there is no curve to have a boundary."""
-    if searched_as_surface(results) or len(results.tallies) > _MAX_TABLE_ROWS:
-        return False
-    return not results.has_boundaries()
+def _surface_section(words: Wording) -> _SurfaceSection:
+    summary = surface_tables.summary_table(words.results)
+    every = surface_tables.n_star_table(words, all_n_stars(words.results))
+    statements = surface_tables.statements(words.results)
+    return _SurfaceSection(
+        statements, summary, every if len(every.rows) > len(summary.rows) else None
+    )
 
 
 def _comparisons(words: Wording) -> tuple[list[TextTable], list[str]]:
@@ -118,14 +134,11 @@ def _comparisons(words: Wording) -> tuple[list[TextTable], list[str]]:
     methods = [name for name in results.varying if results.layout.by_name[name].role == "method"]
     for name, of in itertools.product(methods, subjects):
         comparisons = Comparisons(results, name, of=of)
-        refits = of is None and not searched_as_surface(results)
-        if (refits and len(results.curves) > _MAX_CURVES_COMPARED) or len(
-            comparisons
-        ) > _MAX_TABLE_ROWS:
-            flags = ["--of", of] if of else []
-            commands.append(
-                shlex.join(["gmmsim", "compare", str(results.store.location), name, *flags])
-            )
+        refits = of is None and results.lead == "boundaries"
+        is_slow = refits and len(results.curves) > _MAX_CURVES_COMPARED
+        if is_slow or len(comparisons) > _MAX_COMPARISONS:
+            command = ["gmmsim", "compare", str(results.store.location), name]
+            commands.append(shlex.join([*command, "--of", of] if of else command))
         elif len(comparisons):
             made.append(tables.comparison_table(words, comparisons, comparisons.made()))
     return made, commands

@@ -1,12 +1,12 @@
-"""Numbers as tables give them, and the words that say what a table or a figure is of."""
+"""The words that say what a table or a figure is of."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import Label, joined, listed, shown
+from gmmsim.spec.numbers import in_type, written
+from gmmsim.spec.settings import Value
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,13 @@ class Wording:
     def name(self, column: str) -> str:
         return self.results.names.label(column) if self.paper else self.results.key(column)
 
+    def metric(self, column: str) -> str:
+        return self.results.names.label(column) if self.paper else column
+
     @property
     def rule(self) -> Label:
         rule = self.results.rule
-        return joined(self.name(rule.metric) if self.paper else rule.metric, " ", rule.condition)
+        return joined(self.metric(rule.metric), " ", rule.condition)
 
     @property
     def crossing(self) -> str:
@@ -58,54 +61,28 @@ class Wording:
 
     def caption(self, *parts: str) -> Label:
         text = joined(*parts, self.context)
-        is_word = text.split(" ")[0].isascii() and text.split(" ")[0].isalpha() and text[1:2] != " "
+        first = text.split(" ")[0]
+        is_word = first.isascii() and first.isalpha() and len(first) > 1
         return Label(text[0].upper() + text[1:]) if is_word else text
 
-    def values(self, values: Sequence[Any]) -> list[str]:
+    def values(self, values: Sequence[Value]) -> list[str]:
         """Short labels, unless two values would then look the same."""
         labels = [shown(value) for value in values]
-        labels = labels if len(set(labels)) == len(set(values)) else [*map(repr, values)]
-        if not self.paper:
-            return labels
-        return [
-            "unset" if value is None else _typeset(label) if type(value) in (int, float) else label
-            for value, label in zip(values, labels, strict=True)
-        ]
+        if len(set(labels)) != len(set(values)):
+            labels = [repr(value) for value in values]
+        return list(map(_for_a_paper, values, labels)) if self.paper else labels
 
-    def number(self, value: float | None) -> str:
-        return _typeset(rounded(value)) if self.paper else rounded(value)
+    def number(self, value: float | None, digits: int = 3) -> str:
+        return written(value, digits, typeset=self.paper)
 
     def interval(self, low: float | None, high: float | None) -> str:
         return f"[{self.number(low)}, {self.number(high)}]"
 
 
-def rounded(value: float | None) -> str:
-    """An estimate, to three significant digits."""
+def _for_a_paper(value: Value, label: str) -> str:
     if value is None:
-        return "–"
-    if math.isfinite(value) and 100 <= abs(value) < 1e7:
-        return f"{float(f'{value:.3g}'):,.0f}"
-    return f"{value:.3g}"
-
-
-def power_of_ten(mantissa: float, power: int) -> str:
-    raised = str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"{'' if mantissa == 1 else f'{mantissa:g}×'}10{raised}".replace("-", "−")
-
-
-def numbered(remarks: Sequence[Sequence[str]]) -> tuple[list[str], list[str]]:
-    """Each row's marks, and the distinct remarks that they point to."""
-    distinct = dict.fromkeys(remark for row in remarks for remark in row)
-    marks = {remark: f"[{number}]" for number, remark in enumerate(distinct, 1)}
-    by_row = ["".join(marks[remark] for remark in row) for row in remarks]
-    return by_row, [f"{mark} {remark}" for remark, mark in marks.items()]
-
-
-def _typeset(number: str) -> str:
-    mantissa, _, power = number.partition("e")
-    if power:
-        return power_of_ten(float(mantissa), int(power))
-    return number.replace("-", "−").replace("inf", "∞")
+        return "unset"
+    return in_type(label) if type(value) in (int, float) else label
 
 
 def figure_caption(results: Results, detail: str) -> Label:

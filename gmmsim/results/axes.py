@@ -1,20 +1,20 @@
 """Checking the setting, the value and the metric that a user asks to see results by."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from gmmsim.errors import InputError, suggestion
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import shown
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.spec.matching import value_meant
+from gmmsim.spec.settings import Value
 
 
 def varying_setting(results: Results, key: str, varying: Sequence[str]) -> str:
     """The name in a key such as problem.d."""
     if (name := key.rpartition(".")[2]) not in varying:
         hint = suggestion(name, varying) if varying else "No setting does."
-        place = "among the selected trials" if results.selection else "in this store"
-        raise InputError(f"{name} is not a setting that varies {place}. {hint}")
+        scope = "among the selected trials" if results.selection else "in this store"
+        raise InputError(f"{name} is not a setting that varies {scope}. {hint}")
     return name
 
 
@@ -23,13 +23,13 @@ def check_measured(results: Results, metric: str) -> None:
         raise InputError(f"--of {metric} is not a numeric metric. {suggestion(metric, known)}")
 
 
-def value_meant(given: Value, values: Collection[Value]) -> list[Value]:
-    """The one that is given exactly, or else those that it may be short for."""
-    spelt, number = shown(given).lower(), number_in(given)
-    exact = [v for v in values if v == given or (number is not None and number_in(v) == number)]
-    return exact or [
-        value
-        for value in values
-        if shown(value).lower() in (spelt, f"{spelt}.yaml", f"{spelt}.yml")
-        or (number is not None and math.isclose(number_in(value) or 0, number, rel_tol=1e-3))
-    ]
+def reference_among(reference: Value, setting: str, values: Sequence[Value]) -> Value:
+    """The value that --reference names."""
+    try:
+        meant = value_meant(reference, values)
+    except InputError as error:
+        raise InputError(f"--reference {error}") from None
+    if not meant:
+        known = ", ".join(map(shown, values))
+        raise InputError(f"--reference must be one value of {setting}: {known}.")
+    return meant[0]

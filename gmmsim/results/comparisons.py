@@ -1,28 +1,27 @@
 """The values of one setting against each other, on the data that their trials share."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 from gmmsim import waiting
 from gmmsim.analysis.compare.contrast import Contrast, holm
 from gmmsim.errors import InputError
-from gmmsim.results.axes import check_measured, value_meant, varying_setting
+from gmmsim.results.axes import check_measured, reference_among, varying_setting
 from gmmsim.results.contenders import SUCCESS, Boundaries, Contender, Metric
-from gmmsim.results.curves import independent_of, sort_key
-from gmmsim.results.names import keyed
+from gmmsim.results.grouping import (
+    Values,
+    combinations_of,
+    grouped_by,
+    independent_of,
+    sorted_by,
+    values_of,
+)
 from gmmsim.results.snapshot import Results
-from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value
 
 MOST_COMPARISONS = 10_000
-_KEYS = (
-    *("setting", "of", "a", "b", "p_adjusted", "ties", "cautions"),
-    *(field.name for field in fields(Contrast)),
-)
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Comparison:
 class Comparisons:
     """Of a metric, or with `of` None, of the boundaries; or of the rule's metric if there are none.
 
-    If that rule is `rescored` by the user, it is of the successes instead.
+    If that rule is rescored by the user, it is of the successes instead.
     `others` are the settings that tell its comparisons apart.
     """
 
@@ -66,10 +65,11 @@ class Comparisons:
         self.judge = Metric(results, of, results.reading.direction) if of else Boundaries(results)
 
         contenders = self.judge.contenders()
-        rows = [each.values for each in contenders]
         names = [name for name in (varying if of else results.varying) if name != self.setting]
-        self._tied = [name for name in names if _follows(name, self.setting, rows)]
-        self.others = independent_of([], [name for name in names if name not in self._tied], rows)
+        count = combinations_of(contenders, self.setting)
+        self._tied = [n for n in names if combinations_of(contenders, self.setting, n) == count]
+        free = [name for name in names if name not in self._tied]
+        self.others = independent_of([], free, contenders)
         self._pairs = list(
             itertools.islice(self._pairing(contenders, reference), MOST_COMPARISONS + 1)
         )
@@ -90,48 +90,27 @@ class Comparisons:
             )
         judged = [self.judge.compare(*pair) for pair in waiting.counted(self._pairs, "comparing")]
         adjusted = holm([found.p_value for found, _ in judged])
-        return [
-            Comparison(
-                a.values,
-                *(a.values[self.setting], b.values[self.setting], found, p_adjusted),
-                (*cautions, *self._about(a, b)),
-            )
-            for (a, b), (found, cautions), p_adjusted in zip(
-                self._pairs, judged, adjusted, strict=True
-            )
-        ]
-
-    def as_row(self, each: Comparison) -> dict[str, Any]:
-        found, results = each.found, self.results
-        return (
-            results.settings_in(each.values, self.others, _KEYS)
-            | {"setting": self.setting, "of": self.of or f"{results.along}*"}
-            | keyed("a", each.a)
-            | keyed("b", each.b)
-            | asdict(found)
-            | {
-                "ties": found.pairs - found.wins - found.losses,
-                "p_adjusted": each.p_adjusted,
-                "cautions": list(each.cautions),
-            }
-        )
+        made = []
+        for (a, b), (found, own), p_adjusted in zip(self._pairs, judged, adjusted, strict=True):
+            first, second = a.values[self.setting], b.values[self.setting]
+            cautions = (*own, *self._about(a, b))
+            made.append(Comparison(a.values, first, second, found, p_adjusted, cautions))
+        return made
 
     def _pairing(
         self, contenders: Sequence[Contender], reference: Value
     ) -> Iterator[tuple[Contender, Contender]]:
-        values = sorted({each.values[self.setting] for each in contenders}, key=sort_key)
-        bases = [] if reference is None else value_meant(reference, values)
-        if reference is not None and len(bases) != 1:
-            known = ", ".join(map(shown, values))
-            raise InputError(f"--reference must be one value of {self.setting}: {known}.")
-        groups = defaultdict(list)
-        for each in sorted(contenders, key=lambda each: sort_key(each.values[self.setting])):
-            groups[tuple(each.values[name] for name in self.others)].append(each)
-        for key in sorted(groups, key=lambda key: [*map(sort_key, key)]):
-            if not bases:
-                yield from itertools.combinations(groups[key], 2)
-            for a in (each for each in groups[key] if each.values[self.setting] in bases):
-                yield from ((a, b) for b in groups[key] if b is not a)
+        setting = self.setting
+        groups = grouped_by(sorted_by(contenders, setting), self.others).values()
+        if reference is None:
+            for group in groups:
+                yield from itertools.combinations(group, 2)
+            return
+        base = reference_among(reference, setting, values_of(contenders, setting))
+        for group in groups:
+            for a in group:
+                if a.values[setting] == base:
+                    yield from ((a, b) for b in group if b is not a)
 
     def _about(self, a: Contender, b: Contender) -> Iterator[str]:
         if differing := [name for name in self._tied if a.values[name] != b.values[name]]:
@@ -140,7 +119,3 @@ class Comparisons:
             holders = [each for each in (a, b) if remark in each.cautions]
             name = shown(holders[0].values[self.setting])
             yield remark if len(holders) == 2 else f"With {self.setting} = {name}: {remark}"
-
-
-def _follows(name: str, setting: str, rows: Sequence[Values]) -> bool:
-    return len({(row[setting], row[name]) for row in rows}) == len({row[setting] for row in rows})

@@ -1,6 +1,5 @@
 """What a comparison sets side by side, a metric's values or boundaries, and how it judges two."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -9,13 +8,13 @@ import numpy as np
 
 from gmmsim.analysis.compare.contrast import FEWEST_PAIRS, Contrast, contrast, rate_contrast
 from gmmsim.analysis.compare.crossing_contrast import Crossing, Streams, crossing_contrast
-from gmmsim.analysis.rates import Array, Estimate
+from gmmsim.analysis.rates import Array
 from gmmsim.results.curves import Curve
+from gmmsim.results.grouping import Values
 from gmmsim.results.metrics import Measured
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surface_cautions import cautions_about
-from gmmsim.results.surfaces import searched_as_surface, surfaces_of
-from gmmsim.results.tallies import Tally, Values
+from gmmsim.results.surfaces import leading_curves
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.settings import Value
 from gmmsim.store.ledger import Numbers
 
@@ -34,10 +33,10 @@ _MANY_TIES = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Contender:
-    """`subject` is what has the numbers: a tally, a curve, or a surface's estimate."""
+    """`subject` is what has the numbers: a cell's tally, or a curve."""
 
     values: Values
-    subject: Tally | Curve | Estimate | None
+    subject: Tally | Curve | None
     cautions: tuple[str, ...]
 
 
@@ -48,9 +47,9 @@ class _StreamNumbers:
         self._blocks: dict[tuple[int, Value], int] = {}
 
     def of(self, seeds: Numbers, n: Value, trials: Numbers) -> Streams:
-        distinct, places = np.unique(seeds, return_inverse=True)
+        distinct, indices = np.unique(seeds, return_inverse=True)
         blocks = [self._blocks.setdefault((seed, n), len(self._blocks)) for seed in distinct]
-        return (np.array(blocks, np.int64)[places] << _TRIAL_BITS) + trials
+        return (np.array(blocks, np.int64)[indices] << _TRIAL_BITS) + trials
 
 
 class Metric:
@@ -61,14 +60,16 @@ class Metric:
         self._results, self._name, self._streams = results, name, _StreamNumbers()
         self.is_success = column is None
         self.is_rate = column is None or column.type == "bool"
-        self.higher_wins = (
-            self.is_rate if direction is None or self.is_success else direction == "above"
-        )
         if direction is None and name == rule.metric:
             self.higher_wins = rule.relation == "≥" or rule.threshold is True
+        elif direction is None or self.is_success:
+            self.higher_wins = self.is_rate
+        else:
+            self.higher_wins = direction == "above"
 
     def contenders(self) -> list[Contender]:
-        return [Contender(p.values, p, (*self._cautions(p),)) for p in self._results.tallies]
+        tallies = self._results.tallies
+        return [Contender(tally.values, tally, tuple(self._cautions(tally))) for tally in tallies]
 
     def compare(self, first: Contender, second: Contender) -> Judgement:
         (a_streams, a), (b_streams, b) = self._sample(first), self._sample(second)
@@ -76,7 +77,8 @@ class Metric:
             return Contrast(), []
         _, in_a, in_b = np.intersect1d(a_streams, b_streams, return_indices=True)
         fewest, cautions = min(len(a), len(b)), []
-        if paired := len(in_a) >= min(max(FEWEST_PAIRS, fewest / 2), fewest):
+        paired = len(in_a) >= min(max(FEWEST_PAIRS, fewest / 2), fewest)
+        if paired:
             if spare := len(a) + len(b) - 2 * len(in_a):
                 cautions.append(f"{spare:,} trials have no partner, and are left out.")
             a, b = a[in_a], b[in_b]
@@ -123,17 +125,15 @@ class Metric:
 
 
 class Boundaries:
-    """After a surface search, each is the surface's, which is paired with nothing."""
+    """A surface's n* has no fitted curve of its own, and is paired with nothing."""
 
     def __init__(self, results: Results) -> None:
         self._results, self._streams = results, _StreamNumbers()
         self._crossing = cache(self._crossing_of)
 
     def contenders(self) -> list[Contender]:
-        if searched_as_surface(self._results):
-            return list(self._on_surfaces())
         contenders = []
-        for curve in self._results.curves:
+        for curve in leading_curves(self._results):
             found, cautions = curve.boundary, curve.cautions
             if (found.crossing or 0) > 0:
                 contenders.append(Contender(curve.values, curve, cautions))
@@ -144,31 +144,26 @@ class Boundaries:
         return contenders
 
     def compare(self, first: Contender, second: Contender) -> Judgement:
-        if first.subject is None or second.subject is None:
+        a, b = first.subject, second.subject
+        if not (isinstance(a, Curve) and isinstance(b, Curve)):
             return Contrast(), []
-        found = crossing_contrast(self._crossing(first), self._crossing(second))
-        if isinstance(first.subject, Estimate):
+        found = crossing_contrast(self._crossing(a), self._crossing(b))
+        if a.boundary.fitted is None:
             return found, ["These n* are from fitted surfaces, and are compared as if not paired."]
-        return found, [_UNPAIRED] * (not found.paired)
+        return found, [] if found.paired else [_UNPAIRED]
 
-    def _crossing_of(self, contender: Contender) -> Crossing:
-        curve, results = contender.subject, self._results
-        if isinstance(curve, Estimate):
-            return Crossing.alone(curve)
-        assert isinstance(curve, Curve)
+    def _crossing_of(self, curve: Curve) -> Crossing:
+        results = self._results
+        if curve.boundary.fitted is None:
+            return Crossing.alone(curve.boundary)
         cells = []
-        for tally in (tally for tally in curve.tallies if tally.trials):
-            own = _successes(tally)
-            cells.append((self._streams.of(own.seeds, tally.values["n"], own.numbers), own.values))
-        axis = results.axis_of(curve.tallies)
+        for tally in curve.tallies:
+            if tally.trials:
+                own = _successes(tally)
+                streams = self._streams.of(own.seeds, tally.values["n"], own.numbers)
+                cells.append((streams, own.values))
+        axis = results.axis_of(curve.tallies, results.along)
         return Crossing.of(curve.boundary, curve.counts, results.rule.level, axis, cells)
-
-    def _on_surfaces(self) -> Iterator[Contender]:
-        for surface in surfaces_of(self._results):
-            found, cautions = surface.fitted.at_nodes, tuple(cautions_about(surface))
-            for node, numbers in enumerate(zip(found.n_star, found.low, found.high, strict=True)):
-                estimate = None if math.isnan(numbers[0]) else Estimate(*numbers)
-                yield Contender(surface.values_at(node), estimate, cautions)
 
 
 def _successes(tally: Tally) -> Measured:

@@ -1,4 +1,4 @@
-"""Grouping tallies into success curves along one setting."""
+"""Grouping cells into success curves along one setting."""
 
 import hashlib
 import json
@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 
 from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.analysis.rates import Counts
-from gmmsim.results.tallies import Tally, Values
-from gmmsim.spec.labels import Named, shown
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.results.grouping import Values, combinations_of, sort_key, sorted_by
+from gmmsim.results.tallies import Recount, Tally, as_scored
+from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The tallies that differ only in the setting that it runs along, and in any that follow it.
+    """The cells that differ only in the setting that it runs along, and in any that follow it.
 
-    `counts` leaves out tallies with no scored trial, and may be empty. `cautions` are sentences.
+    Its `boundary` comes from its own trials, or from a surface of which it is a node. `counts`
+    leaves out cells with no scored trial, and may be empty. `cautions` are sentences.
     """
 
     values: Values
@@ -35,32 +36,33 @@ class Curve:
         return sum(tally.crashed for tally in self.tallies)
 
 
-def grouped(
+def into_curves(
     tallies: Sequence[Tally], along: str, recorded: Collection[str]
 ) -> list[tuple[Values, list[Tally]]]:
-    """Each curve's settings and tallies. A setting that follows the axis reads `${along}`.
+    """Each curve's settings and cells. A setting that follows the axis reads `${along}`.
 
     A setting follows if it always equals the axis, or if a search `recorded` that it does.
     """
-    copies, derived = [], []
-    for name in tallies[0].values if tallies else ():
-        equal = {p.values[along] for p in tallies if _same(p.values[name], p.values[along])}
-        if name == along:
-            derived.append(name)
-        elif len(equal) > 1 and (
-            name in recorded or all(_same(p.values[name], p.values[along]) for p in tallies)
-        ):
+
+    def copies_the_axis(tally: Tally, name: str) -> bool:
+        value = tally.values[name]
+        return value is not None and number_in(value) == number_in(tally.values[along])
+
+    copies, derived = [], [along]
+    for name in tallies[0].values.keys() - {along} if tallies else ():
+        equal = [tally for tally in tallies if copies_the_axis(tally, name)]
+        if combinations_of(equal, along) > 1 and (name in recorded or len(equal) == len(tallies)):
             copies.append(name)
         elif name in recorded:
             derived.append(name)
 
     groups = defaultdict(list)
     for tally in tallies:
-        following = [*derived, *(n for n in copies if _same(tally.values[n], tally.values[along]))]
+        following = derived + [name for name in copies if copies_the_axis(tally, name)]
         values = {**tally.values, **dict.fromkeys(following, f"${{{along}}}")}
         groups[tuple(values.items())].append(tally)
     return [
-        (dict(key), sorted(groups[key], key=lambda tally: sort_key(tally.values[along])))
+        (dict(key), sorted_by(groups[key], along))
         for key in sorted(groups, key=lambda key: [sort_key(value) for _, value in key])
     ]
 
@@ -68,8 +70,12 @@ def grouped(
 def counts_of(tallies: Sequence[Tally], along: str) -> Counts:
     """Along any setting but n, trials of one number share their streams, which the counts say."""
     scored = [tally for tally in tallies if tally.trials]
-    counts = Counts.of({number_in(p.values[along]): (p.trials, p.successes) for p in scored})
+    counts = recounted(scored, along, as_scored)
     return counts if along == "n" else replace(counts, by_trial=_by_trial(scored))
+
+
+def recounted(tallies: Sequence[Tally], along: str, recount: Recount) -> Counts:
+    return Counts.of({number_in(tally.values[along]): recount(tally) for tally in tallies})
 
 
 def curve_id(layout: Layout, values: Values, moving: Collection[str]) -> str:
@@ -80,32 +86,6 @@ def curve_id(layout: Layout, values: Values, moving: Collection[str]) -> str:
         if name not in moving and [value] != layout.by_name[name].default
     }
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:12]
-
-
-def independent_of(axes: Sequence[str], names: Sequence[str], rows: Sequence[Values]) -> list[str]:
-    """The names that vary and are not axes, less any number that follows another one for one."""
-
-    def distinct(*some: str) -> int:
-        return len({tuple(row[name] for name in some) for row in rows})
-
-    kept = list(axes)
-    for name in names:
-        numeric = all(type(row[name]) in (int, float) for row in rows)
-        follows = any(distinct(name) == distinct(other) == distinct(name, other) for other in kept)
-        if name not in kept and distinct(name) > 1 and not (numeric and follows):
-            kept.append(name)
-    return kept[len(axes) :]
-
-
-def sort_key(value: Value) -> tuple[bool, bool, float, str]:
-    """Numbers first, even those kept as text; then other values; then null."""
-    number = number_in(value)
-    is_file = isinstance(value, Named) and value.startswith("{")  # its content is no order to show
-    return value is None, number is None, number or 0, shown(value) if is_file else str(value)
-
-
-def _same(first: Value, second: Value) -> bool:
-    return first is not None and number_in(first) == number_in(second)
 
 
 def _by_trial(tallies: Sequence[Tally]) -> NDArray[np.int8] | None:

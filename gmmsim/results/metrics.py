@@ -1,4 +1,4 @@
-"""A metric's values at each tally, for medians and traces, in memory that does not grow."""
+"""A metric's values in each cell, for medians and traces, in memory that does not grow."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ _FEWEST_IN_A_CELL = 100
 
 
 class Measured(NamedTuple):
-    """The trials of a tally that have a value."""
+    """The trials of a cell that have a value."""
 
     values: Array
     seeds: Numbers
@@ -36,15 +36,19 @@ class MetricValues:
         self, store: Store, tallies: Sequence[Tally], fails_on: Callable[[str], tuple[str, ...]]
     ) -> None:
         self._store, self._fails_on = store, fails_on
-        self._cells = {name: (p, cell) for p in tallies for name, (_, cell) in p.by_id.items()}
+        self._cells = {
+            cell_id: (tally, cell)
+            for tally in tallies
+            for cell_id, (_, cell) in tally.by_id.items()
+        }
         self._scalars: dict[str, dict[Tally, Measured]] = {}
         self.most_in_a_cell: int | None = None
         if sum(tally.rows for tally in tallies) > _MOST_VALUES:
             share = max(_MOST_VALUES // len(self._cells), _FEWEST_IN_A_CELL)
-            self.most_in_a_cell = share if max(p.rows for p in tallies) > share else None
+            self.most_in_a_cell = share if max(t.rows for t in tallies) > share else None
 
     def of(self, name: str, tallies: Sequence[Tally]) -> Array:
-        """The values in those of the tallies' trials that have one."""
+        """The values in those of the cells' trials that have one."""
         return np.concatenate([self.by_trial(name, tally).values for tally in tallies])
 
     def by_trial(self, name: str, tally: Tally) -> Measured:
@@ -74,7 +78,7 @@ class MetricValues:
     def _firsts(
         self, names: list[str], most: int | None
     ) -> Iterator[tuple[pa.Table, list[tuple[Tally, np.ndarray]]]]:
-        """Row groups, each with the rows that are wanted, by tally."""
+        """Row groups, each with the rows that are wanted, by cell."""
         last = {
             cell_id: cell.first + np.flatnonzero(cell.states)[:most][-1]
             for cell_id, (_, cell) in self._cells.items()
@@ -85,7 +89,7 @@ class MetricValues:
                 numbers, groups = table["trial"].to_numpy(), []
                 for cell_id, rows in rows_by_cell(table):
                     if cell_id not in self._cells:
-                        continue  # stored since the tallies were counted
+                        continue  # stored since the cells were counted
                     tally, cell = self._cells[cell_id]
                     rows = rows[np.argsort(numbers[rows])]
                     wanted = (cell.of(numbers[rows]) > 0) & (numbers[rows] <= last[cell_id])

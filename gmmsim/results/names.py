@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from gmmsim.errors import InputError, suggestion
-from gmmsim.results.tallies import Values
+from gmmsim.results.grouping import Values
 from gmmsim.spec.labels import Label, Named, joined, pieces, shown
 from gmmsim.spec.settings import Value
 from gmmsim.store.layout import Layout
@@ -31,11 +31,8 @@ class Names:
         label = self.label(name)
         if not label or isinstance(shown(value), Label):
             return joined(shown(value))  # the user's own name needs no introduction
-        *before, last = pieces(label)
-        symbol = Label(f"${before[-1]}$") if before and not last else Label(label.split(" ")[-1])
-        is_symbol = len(symbol) <= 2 or (before and not last)
         spelt = "unset" if value is None else shown(value)
-        return joined(symbol if is_symbol else label, " = ", spelt)
+        return joined(_symbol_of(label) or label, " = ", spelt)
 
     def given_to(self, values: Values) -> Values:
         return {name: self.named(value) for name, value in values.items()}
@@ -46,9 +43,8 @@ class Names:
             return
         pairs = {pair for each in values for pair in each.items()}
         texts = {value for _, value in pairs if isinstance(value, str)}
-        known = (
-            self._known | {shown(self._by_file(str(text))) for text in texts} | {*texts, *stores}
-        )
+        known = {*self._known, *texts, *stores}
+        known |= {shown(self._by_file(str(text))) for text in texts}
         known |= {f"{name}:{shown(value)}" for name, value in pairs}
         for key in self._labels.keys() - known:
             hint = suggestion(key, sorted(each for each in known if len(each) < 50))
@@ -62,8 +58,10 @@ class Names:
         return value
 
 
-def keyed(key: str, value: Value) -> dict[str, Value]:
-    """A value as JSON and CSV have it: as stored, and then under KEY_name as it is shown."""
-    if isinstance(value, Named):
-        return {key: str(value), f"{key}_name": str(value.name)}
-    return {key: value}
+def _symbol_of(label: Label) -> Label | None:
+    """The mathematics that a label ends in, or a last word of up to two letters."""
+    *before, last = pieces(label)
+    if before and not last:
+        return Label(f"${before[-1]}$")
+    word = label.split(" ")[-1]
+    return Label(word) if len(word) <= 2 else None

@@ -1,39 +1,77 @@
-"""The places at which a user asks a store's surfaces for n*."""
+"""n* on a store's surfaces: at the nodes that were tried, or at those that --at asks for."""
 
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from gmmsim.analysis.rates import Array
+from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.errors import InputError, suggestion
+from gmmsim.results.grouping import Values
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface, surfaces_of
 from gmmsim.spec.labels import shown
+from gmmsim.spec.matching import value_meant
 from gmmsim.spec.settings import Value, number_in
 
+At = str | Mapping[str, Value]
 
-def nodes_at(results: Results, at: str | Mapping[str, Value]) -> Iterator[tuple[Surface, Array]]:
-    """`at` is like `mu1=2,d=10`. A setting that it leaves out takes every value tried."""
-    wanted = _settings(results, at)
+
+@dataclass(frozen=True)
+class NStar:
+    """`values` are those of the store's varying settings that are known at this node."""
+
+    surface: Surface
+    values: Values
+    boundary: Boundary
+
+
+def all_n_stars(results: Results) -> list[NStar]:
     surfaces = surfaces_of(results)
-    for name, value in wanted.items():
-        surfaces = _holding(surfaces, name, value)
+    return [_tried(surface, node) for surface in surfaces for node in range(len(surface.nodes))]
+
+
+def n_stars_at(results: Results, at: At) -> Iterator[NStar]:
+    """`at` is like `mu1=2,d=10`. A setting that it leaves out takes every value tried."""
+    surfaces, wanted = surfaces_of(results), {}
+    for name, typed in _settings(results, at).items():
+        wanted[name] = _meant(surfaces, name, typed)
+        surfaces = _holding(surfaces, name, wanted[name])
     for surface in surfaces:
         choices = [
             [number_in(wanted[name])] if name in wanted else np.unique(values).tolist()
             for name, values in zip(surface.axes, surface.nodes.T, strict=True)
         ]
-        yield surface, np.array(list(itertools.product(*choices)), float)
+        nodes = np.array(list(itertools.product(*choices)), float)
+        tried = {tuple(node): index for index, node in enumerate(surface.nodes.tolist())}
+        for node, found in zip(nodes.tolist(), surface.interpolated(nodes), strict=True):
+            if tuple(node) in tried:
+                yield _tried(surface, tried[tuple(node)])
+            else:
+                yield NStar(surface, _values_between(surface, node), found)
 
 
-def _settings(results: Results, at: str | Mapping[str, Value]) -> dict[str, Value]:
+def _tried(surface: Surface, node: int) -> NStar:
+    curve = surface.curves[node]
+    values = {name: curve.values[name] for name in surface.results.varying}
+    return NStar(surface, values, curve.boundary)
+
+
+def _values_between(surface: Surface, node: list[float]) -> Values:
+    values = dict(surface.where)
+    for name, value in zip(surface.axes, node, strict=True):
+        is_whole = surface.results.layout.by_name[name].type == "int64" and value.is_integer()
+        values[name] = int(value) if is_whole else value
+    return {name: values[name] for name in surface.results.varying if name in values}
+
+
+def _settings(results: Results, at: At) -> dict[str, Value]:
     if isinstance(at, Mapping):
         pairs = list(at.items())
     elif isinstance(at, str) and all("=" in part for part in at.split(",")):
-        pairs = [
-            (key, value.strip()) for key, _, value in (p.partition("=") for p in at.split(","))
-        ]
+        parts = (part.partition("=") for part in at.split(","))
+        pairs = [(key, value.strip()) for key, _, value in parts]
     else:
         raise InputError(f"--at must be written like mu1=2,d=10, got {at}.")
     wanted = {}
@@ -45,32 +83,41 @@ def _settings(results: Results, at: str | Mapping[str, Value]) -> dict[str, Valu
             hint = suggestion(name, results.layout.settings)
             raise InputError(f"--at: {name} is not a setting of this store. {hint}")
         if name in wanted:
-            raise InputError(f"--at gives {name} twice. Repeat --at for each point.")
+            raise InputError(f"--at gives {name} twice. Repeat --at for each combination.")
         wanted[name] = value
     return wanted
+
+
+def _values_on(surface: Surface, name: str) -> list[Value]:
+    return list(dict.fromkeys(own[0].values[name] for own in surface.tallies))
+
+
+def _meant(surfaces: list[Surface], name: str, typed: Value) -> Value:
+    """A value that was tried, or else what was typed, which may lie between two of them."""
+    tried = [value for surface in surfaces for value in _values_on(surface, name)]
+    try:
+        return next(iter(value_meant(typed, tried)), typed)
+    except InputError as error:
+        raise InputError(f"--at {name}: {error}") from None
 
 
 def _holding(surfaces: list[Surface], name: str, value: Value) -> list[Surface]:
     """The surfaces on which a setting has this value, of which there must be one."""
     number, holding, tried = number_in(value), [], []
     for surface in surfaces:
-        values = {surface.values_at(node)[name] for node in range(len(surface.nodes))}
         if name in surface.axes:
             column = surface.nodes[:, surface.axes.index(name)]
             tried.append(f"{column.min():.12g} to {column.max():.12g}")
             holds = number is not None and column.min() <= number <= column.max()
-        elif len(values) > 1:
-            raise InputError(
-                f"--at cannot set {name}, which follows the other settings in this store. Its axes "
-                f"are {', '.join(surface.axes)}."
-            )
         else:
-            tried.append(shown(only := values.pop()))
-            holds = (
-                value == only
-                or shown(value) == shown(only)
-                or (number is not None and number == number_in(only))
-            )
+            only, *others = _values_on(surface, name)
+            if others:
+                raise InputError(
+                    f"--at cannot set {name}, which follows the other settings in this store. Its "
+                    f"axes are {', '.join(surface.axes)}."
+                )
+            tried.append(shown(only))
+            holds = value == only
         if holds:
             holding.append(surface)
     if not holding:

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from gmmsim.errors import InputError
-from gmmsim.results.theory import Values, predicted_n
+from gmmsim.results.grouping import Values
+from gmmsim.results.theory import predicted_n
 from gmmsim.spec.data_file import MissingData
 from gmmsim.spec.experiment import Blame, Experiment
 from gmmsim.spec.labels import digest
@@ -83,7 +84,8 @@ class Opinions:
         if found[None]:
             # To count the unjudged as sound could give a wrong n*, unless their like all were.
             cell = self._stored.reasons.get(f"doubt {cell_id}")
-            if cell.reasons if cell else isinstance(self._why_not, Untrusted):
+            may_be_doubted = cell.reasons if cell else isinstance(self._why_not, Untrusted)
+            if may_be_doubted:
                 found[_NOT_JUDGED] = found[None]
         return Counter({reason: count for reason, count in found.items() if reason})
 
@@ -99,9 +101,9 @@ class Opinions:
                 blames[Blame(reason, budget or None)] += count
         return blames
 
-    def keep(self, places: Iterable[Values]) -> None:
+    def keep(self, cells: Iterable[Values]) -> None:
         """Leave the answers in the store, with all that is quick to ask about these settings."""
-        for values in {self._question(each): each for each in places}.values():
+        for values in {self._question(each): each for each in cells}.values():
             for name in self.shapes:
                 with suppress(Exception):  # a figure that asks for this shape will report it
                     self.shape(name, values)

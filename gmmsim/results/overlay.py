@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 
 from gmmsim.errors import InputError
 from gmmsim.results.curves import Curve
+from gmmsim.results.grouping import Values
 from gmmsim.results.metrics import Measured, MetricValues
 from gmmsim.results.names import Names
 from gmmsim.results.snapshot import Results
-from gmmsim.results.tallies import Tally, Values
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.labels import Label, Named, joined
 from gmmsim.store.layout import Column
 
@@ -39,7 +40,7 @@ class Overlay(Results):
                     "no such setting. In Python, draw them on the same ax in turn."
                 )
         columns = {column.name: column for part in parts[::-1] for column in part.layout.columns}
-        self._key = "store" + "_" * ("store" in columns)
+        self._key = "store_" if "store" in columns else "store"
         self.layout = replace(
             first.layout,
             columns=(Column(self._key, "string", "method", "", []), *columns.values()),
@@ -74,15 +75,18 @@ class Overlay(Results):
             return frozenset(tally.values.get(name) for tally in part.tallies)
 
         within = {name for part in self.parts for name in part.varying}
+        asked = [name for name in self.layout.settings if name in self._asked]
         between = [
             name
-            for name in self.layout.settings
-            if name in self._asked and name not in (*within, self.along)
+            for name in asked
+            if name not in (*within, self.along)
             and len({values(name, part) for part in self.parts}) > 1
-        ]  # fmt: skip
+        ]
         by_store = {tuple(values(name, part) for name in between) for part in self.parts}
         told_apart = len(by_store) == len(self.parts) and self.has_one_rule()
-        kept = {*within, *between, *[self._key] * (self._key in self._asked or not told_apart)}
+        kept = {*within, *between}
+        if self._key in self._asked or not told_apart:
+            kept.add(self._key)
         return [name for name in self.layout.settings if name in kept]
 
     @cached_property
@@ -117,7 +121,8 @@ class Overlay(Results):
         """As few of their paths' last parts as tell them apart."""
         steps = [PurePosixPath(path).parts or (".",) for path in self._paths]
         for depth in range(1, max(map(len, steps)) + 1):
-            if len(set(names := ["/".join(each[-depth:]) for each in steps])) == len(steps):
+            names = ["/".join(each[-depth:]) for each in steps]
+            if len(set(names)) == len(names):
                 return names
         raise InputError("a store is given twice.")
 
@@ -125,7 +130,7 @@ class Overlay(Results):
         names: list[Named] = []
         for part, path, short in zip(self.parts, self._paths, self._short_names, strict=True):
             own = labels.get(path, labels.get(short))
-            rule = f" ({part.rule} at {100 * part.rule.level:g}%)" * (not self.has_one_rule())
+            rule = "" if self.has_one_rule() else f" ({part.rule} at {100 * part.rule.level:g}%)"
             name = joined(short if own is None else Label(own), rule)
             names.append(Named.of(f"#{len(names):04}", name))  # sorts in the order given
         return names

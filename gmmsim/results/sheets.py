@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from gmmsim.analysis.rates import Array
-from gmmsim.results.curves import sort_key
-from gmmsim.results.tallies import Values
+from gmmsim.results.grouping import Values, sort_key
 from gmmsim.spec.settings import number_in
 
 
@@ -19,7 +18,7 @@ class Sheet:
     """Combinations that differ only in numbers: those on the `axes`, and any that follow them.
 
     `where` has the settings that tell this sheet from the others. `members` are positions among
-    the combinations given, and `nodes`, of shape (members, axes), their places.
+    the combinations given, and `nodes`, of shape (members, axes), their values.
     """
 
     where: Values

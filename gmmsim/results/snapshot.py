@@ -1,26 +1,28 @@
-"""A store read under a success rule: its tallies, its success curves and their boundaries."""
+"""A store read under a success rule: its cells, its success curves and their boundaries."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Literal
 
 from gmmsim import waiting
 from gmmsim.analysis.curve.axis import Axis
-from gmmsim.analysis.curve.boundary import Boundary
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.errors import InputError, suggestion
-from gmmsim.results.curves import Curve, counts_of, curve_id, grouped, sort_key
+from gmmsim.results.curves import Curve, counts_of, curve_id, into_curves
+from gmmsim.results.grouping import Values, combinations_of, sorted_by, values_of
 from gmmsim.results.metrics import MetricValues
-from gmmsim.results.names import Names, keyed
+from gmmsim.results.names import Names
 from gmmsim.results.opinions import Opinions
 from gmmsim.results.reading import Reading
-from gmmsim.results.tallies import Fold, Tally, Values
+from gmmsim.results.tallies import Fold, Recount, Tally, as_scored
 from gmmsim.results.theory import predicted_crossing
-from gmmsim.results.verdicts import Searched, Verdict
+from gmmsim.results.verdicts import Aim, Verdict
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.labels import Label
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 from gmmsim.store.rule import Rule, checked_rule
 from gmmsim.store.runs import Run, SearchAim, last_of
@@ -29,10 +31,15 @@ from gmmsim.store.store import Store
 
 log = logging.getLogger(__name__)
 
+# A setting with one of these names goes by its full key, so that it hides no result.
 BOUNDARY_KEYS = (
     *("n_star", "low", "high", "trials", "status", "crashed"),
     *("along", "crossing", "rising", "edges", "theory", "cautions"),
 )
+# A report lists no more cells than this.
+MOST_CELLS_LISTED = 1000
+# The fit of a whole store may differ a little from a surface search's own last fit.
+_SURFACE_SLACK = 1.05
 # A prediction can take a second.
 _CURVES_WITH_THEORY = 200
 _DOUBTS_OUT_OF_REACH = (
@@ -75,7 +82,7 @@ class Results:
         for tally in fold.tallies:
             tally.values = self.names.given_to(tally.values)
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
-        self.tallies = sorted(fold.tallies, key=lambda p: [sort_key(p.values[n]) for n in order])
+        self.tallies = sorted_by(fold.tallies, *order)
         self.seconds = fold.seconds
         self.metrics = MetricValues(store, self.tallies, fails_on)
 
@@ -113,8 +120,12 @@ class Results:
         return tuple(found)
 
     def cautions_at(self, tallies: Sequence[Tally]) -> tuple[str, ...]:
-        """Those that hold for every result of these tallies."""
-        retired = (each for p in tallies for each in self.opinions.phrases("retired", p.values))
+        """Those that hold for every result of these cells."""
+        retired = [
+            setting
+            for tally in tallies
+            for setting in self.opinions.phrases("retired", tally.values)
+        ]
         return self.cautions + tuple(
             f"{setting} gave wrong answers in some problems, and is retired. Run the study "
             "without it before relying on these trials."
@@ -124,7 +135,8 @@ class Results:
     @cached_property
     def oracles(self) -> list[str]:
         """What the learners of any of these trials were told that no real one could know."""
-        return [*dict.fromkeys(told for part in self.parts for told in part._said_by("oracles"))]
+        told = (each for part in self.parts for each in part._said_by("oracles"))
+        return list(dict.fromkeys(told))
 
     @cached_property
     def assumptions(self) -> list[str]:
@@ -160,9 +172,10 @@ class Results:
         """Leave what the experiment has said in the store, for those who read without its code."""
         self.opinions.keep(tally.values for tally in self.tallies)
 
-    def axis_of(self, tallies: Sequence[Tally]) -> Axis:
-        """The range of a curve's tallies."""
-        return self._axis(*(number_in(tallies[end].values[self.along]) or 0 for end in (0, -1)))
+    def axis_of(self, tallies: Sequence[Tally], along: str) -> Axis:
+        """The range of a curve's cells."""
+        lowest, highest = (number_in(tallies[end].values[along]) or 0 for end in (0, -1))
+        return self._axis(along, lowest, highest)
 
     @property
     def parts(self) -> Sequence["Results"]:
@@ -177,8 +190,8 @@ class Results:
         return len({(str(part.rule), part.rule.level) for part in self.parts}) == 1
 
     def varying_or_axis(self) -> list[str]:
-        """The settings that differ between tallies."""
-        axis_varies = len({tally.values[self.along] for tally in self.tallies}) > 1
+        """The settings that differ between cells."""
+        axis_varies = combinations_of(self.tallies, self.along) > 1
         return [*self.varying, self.along] if axis_varies else self.varying
 
     def was_searched(self) -> bool:
@@ -192,47 +205,45 @@ class Results:
         """A setting's name in results: `problem.low` where `low` would hide the interval's."""
         return f"{self.layout.by_name[name].role}.{name}" if name in BOUNDARY_KEYS else name
 
-    def settings_in(
-        self, values: Values, names: Sequence[str], taken: Sequence[str] = ()
-    ) -> dict[str, Value]:
-        """These settings as a row of results has them, with any that a selection has pinned.
-
-        `taken` are the keys of the rest of the row.
-        """
-        row: dict[str, Value] = {}
-        for name in self.layout.settings:
-            if name in values and (name in names or name in self._pinned):
-                role = self.layout.by_name[name].role
-                row |= keyed(f"{role}.{name}" if name in taken else self.key(name), values[name])
-        return row
-
-    def boundaries(self) -> list[dict[str, Any]]:
+    @cached_property
+    def pinned(self) -> list[str]:
+        """The settings that vary in the store, and not in the selection."""
+        stored = self.store.stored if isinstance(self.store, Selection) else {}
+        varied = [name for name in self.layout.settings if len(stored.get(name, ())) > 1]
         return [
-            self.settings_in(curve.values, self.varying)
-            | {"n_star": curve.boundary.crossing if self.along == "n" else None}
-            | _crossing(curve.boundary)
-            | {
-                "trials": curve.boundary.trials,
-                "status": curve.boundary.status,
-                "crashed": curve.crashed,
-                "along": self.along,
-                "edges": [_crossing(edge) for edge in curve.boundary.edges],
-                "theory": self.theory(curve),
-                "cautions": list(curve.cautions),
-            }
-            for curve in self.curves
+            name
+            for name in varied
+            if name != self.along and combinations_of(self.tallies, name) == 1
         ]
 
     @cached_property
-    def _pinned(self) -> list[str]:
-        """The settings that vary in the store, and not in the selection."""
-        stored = self.store.stored if isinstance(self.store, Selection) else {}
-        return [
-            name
-            for name in self.layout.settings
-            if len(stored.get(name, ())) > 1 == len({tally.values[name] for tally in self.tallies})
-            and name != self.along
-        ]
+    def lead(self) -> Literal["surface", "boundaries", "rates"]:
+        """What answers the study's question.
+
+        A surface search spreads its trials too thinly for each curve to stand alone. Where no
+        curve has two cells, there are only success rates.
+        """
+        if self.along == "n" and self._surface_search:
+            return "surface"
+        if self.has_boundaries() or len(self.tallies) > MOST_CELLS_LISTED:
+            return "boundaries"
+        return "rates"
+
+    @cached_property
+    def surface_aim(self) -> Aim | None:
+        """What the last run aimed for, if it searched for a surface under this very rule."""
+        search = self._surface_search
+        if not search or not self._is_under_this_rule(search):
+            return None
+        return Aim(search.precision, self._axis("n", 1, math.inf), _SURFACE_SLACK)
+
+    @property
+    def _surface_search(self) -> SearchAim | None:
+        is_surface = self.config.get("search", {}).get("strategy") == "surface"
+        return self._last_run.search if is_surface else None
+
+    def _is_under_this_rule(self, search: SearchAim) -> bool:
+        return (search.rule, search.level) == (str(self.rule), self.rule.level)
 
     @cached_property
     def _theory(self) -> dict[Curve, float | None]:
@@ -241,7 +252,7 @@ class Results:
         predict = self.opinions.predicted_n
         try:
             return {
-                curve: predicted_crossing(predict, [p.values for p in curve.tallies], self.along)
+                curve: predicted_crossing(predict, [t.values for t in curve.tallies], self.along)
                 for curve in waiting.counted(curves[:_CURVES_WITH_THEORY], "asking theory")
             }
         except Exception as error:  # a user's function must not cost them the measured results
@@ -256,37 +267,44 @@ class Results:
 
     @cached_property
     def _groups(self) -> list[tuple[Values, list[Tally]]]:
-        for value in {tally.values[self.along] for tally in self.tallies}:
+        for value in values_of(self.tallies, self.along):
             if number_in(value) is None:
                 raise InputError(
                     f"a boundary needs an axis of numbers, but {self.along} is {value} in some "
                     "trials. Choose another --along."
                 )
         following = {name for search in self._searches for name in search.following}
-        return grouped(self.tallies, self.along, following)
+        return into_curves(self.tallies, self.along, following)
 
     @cached_property
-    def _aims(self) -> dict[str, Searched]:
+    def _aims(self) -> dict[str, Aim]:
         """By curve id, what the latest search under this very rule aimed for."""
         return {
-            name: Searched(search.precision, self._axis(*ends))
+            name: Aim(search.precision, self._axis(self.along, *ends))
             for search in self._searches
-            if (search.rule, search.level) == (str(self.rule), self.rule.level)
+            if self._is_under_this_rule(search)
             for name, ends in search.curves.items()
         }
 
-    def _axis(self, lowest: float, highest: float) -> Axis:
-        whole = self.layout.by_name[self.along].type == "int64"
-        return Axis(lowest, highest, whole, is_samples=self.along == "n")
+    def _axis(self, name: str, lowest: float, highest: float) -> Axis:
+        whole = self.layout.by_name[name].type == "int64"
+        return Axis(lowest, highest, whole, is_samples=name == "n")
 
     def _curve(self, values: Values, tallies: list[Tally]) -> Curve:
-        counts = counts_of(tallies, self.along)
-        axis = self.axis_of(tallies)
+        along, counts = self.along, counts_of(tallies, self.along)
+        axis = self.axis_of(tallies, along)
         moving = [name for name, value in values.items() if value != tallies[0].values[name]]
         aim = self._aims.get(curve_id(self.layout, values, moving)) if self._aims else None
-        along_method = self.layout.by_name[self.along].role == "method"
-        verdict = Verdict(tallies, counts, self.along, axis, self.rule, aim, along_method)
-        boundary, cautions = verdict.reach()
+        along_method = self.layout.by_name[along].role == "method"
+        verdict = Verdict(tallies, along, axis, self.rule, aim, along_method)
+
+        @cache
+        def fit(recount: Recount) -> Boundary:
+            if recount is as_scored:  # only these counts know which trials share their streams
+                return fit_boundary(counts, self.rule.level, axis)
+            return verdict.alone(recount)
+
+        boundary, cautions = verdict.refusal(fit) or verdict.accepted(fit)
         return Curve(values, tallies, counts, boundary, cautions + self.cautions_at(tallies))
 
 
@@ -305,7 +323,3 @@ def _rule_of_run(layout: Layout, run: Run, reading: Reading) -> Rule:
             success[key] = getattr(reading, key)
     level = run.level if reading.level is None else reading.level
     return checked_rule(layout, reading.metric or own_metric, level=level, prefix="--", **success)
-
-
-def _crossing(boundary: Boundary) -> dict[str, Any]:
-    return {name: getattr(boundary, name) for name in ("crossing", "low", "high", "rising")}

@@ -1,7 +1,7 @@
-"""Folding a store's rows, as they stream past, into a tally for each combination of settings."""
+"""Folding a store's rows, as they stream past, into a tally for each cell."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim import waiting
+from gmmsim.results.grouping import Values
 from gmmsim.results.opinions import Opinions
 from gmmsim.spec.experiment import Blame
 from gmmsim.spec.settings import Value
@@ -17,15 +18,13 @@ from gmmsim.store.ledger import CellStates, Ledger, Numbers, rows_by_cell
 from gmmsim.store.rule import Mask, Rule
 from gmmsim.store.store import Store
 
-Values = Mapping[str, Value]
-
 # More distinct texts than this are not kinds of outcome, and would grow with the store.
 _MOST_KINDS = 50
 
 
 @dataclass(eq=False, slots=True)
 class Tally:
-    """The trials with one combination of settings, whatever their seed.
+    """The trials of one cell, whatever their seed. `by_id` has each seed and its trials' states.
 
     `trials` counts those that were scored, so neither the `crashed` nor the `unscored`.
     `doubts` counts the successes that the experiment doubts, by reason. `failures` counts the
@@ -49,8 +48,30 @@ class Tally:
     def by_trial(self) -> Iterator[tuple[int, Numbers, Mask]]:
         """For each seed: the numbers of its scored trials, and which of them succeeded."""
         for seed, cell in self.by_id.values():
-            places = np.flatnonzero(cell.states >= ledger.FAILED)
-            yield seed, places + cell.first, cell.states[places] == ledger.SUCCEEDED
+            scored = np.flatnonzero(cell.states >= ledger.FAILED)
+            yield seed, scored + cell.first, cell.states[scored] == ledger.SUCCEEDED
+
+
+# One way to count a cell: as (trials, successes).
+Recount = Callable[[Tally], tuple[int, int]]
+
+
+def as_scored(tally: Tally) -> tuple[int, int]:
+    return tally.trials, tally.successes
+
+
+def pooled(tallies: Iterable[Tally]) -> Tally:
+    """The sum of several cells' counts, which has no settings."""
+    total = Tally({})
+    for tally in tallies:
+        total.trials += tally.trials
+        total.successes += tally.successes
+        total.crashed += tally.crashed
+        total.unscored += tally.unscored
+        total.doubts.update(tally.doubts)
+        total.failures.update(tally.failures)
+        total.blames.update(tally.blames)
+    return total
 
 
 class Fold:
@@ -84,14 +105,7 @@ class Fold:
         news = self._ledger.add(table)
         self.seconds += pc.sum(table["seconds"]).as_py() or 0.0
         groups = dict(rows_by_cell(table))
-        unseen = {cell: rows[0] for cell, rows in groups.items() if cell not in self._by_cell}
-        firsts = table.select([*self._settings, "seed"]).take(np.array([*unseen.values()], int))
-        for cell_id, values in zip(unseen, firsts.to_pylist(), strict=True):
-            seed = values.pop("seed")
-            tally = self._by_values.setdefault(tuple(values.values()), Tally(values))
-            tally.by_id[cell_id] = seed, self._ledger.cells[cell_id]
-            self._by_cell[cell_id] = tally
-
+        self._open_tallies(table, groups)
         if self._outcome:
             self._count_failures(table[self._outcome], groups, news == ledger.FAILED)
         if self._opinions:
@@ -104,6 +118,16 @@ class Fold:
                 for reason, count in doubts.items():
                     _count(tally.doubts, reason, count)
                 tally.blames.update(self._opinions.blames(cell_id, tally.values, failures))
+
+    def _open_tallies(self, table: pa.Table, groups: Mapping[str, Numbers]) -> None:
+        """For the cells that no earlier table held."""
+        unseen = {cell: rows[0] for cell, rows in groups.items() if cell not in self._by_cell}
+        firsts = table.select([*self._settings, "seed"]).take(np.array([*unseen.values()], int))
+        for cell_id, values in zip(unseen, firsts.to_pylist(), strict=True):
+            seed = values.pop("seed")
+            tally = self._by_values.setdefault(tuple(values.values()), Tally(values))
+            tally.by_id[cell_id] = seed, self._ledger.cells[cell_id]
+            self._by_cell[cell_id] = tally
 
     def _count_failures(
         self, outcomes: pa.ChunkedArray, groups: Mapping[str, Numbers], failed: Mask

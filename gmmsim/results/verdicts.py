@@ -1,124 +1,207 @@
-"""A curve's boundary, with whatever a reader must know before trusting it, and what to do then."""
+"""Whether a boundary can be trusted, what a reader must know first, and what to do then.
+
+A curve and a node of a surface are judged alike: by fitting again with the trials counted in
+another way, and seeing whether the boundary moves.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gmmsim.analysis.curve.axis import Axis
-from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.boundary import Boundary, Status, fit_boundary
 from gmmsim.analysis.curve.search import is_precise
-from gmmsim.analysis.rates import Counts
-from gmmsim.results.blames import explained, holding_back
-from gmmsim.results.tallies import Tally
+from gmmsim.results.curves import recounted
+from gmmsim.results.tallies import Recount, Tally, as_scored, pooled
 from gmmsim.spec.experiment import Blame
-from gmmsim.spec.settings import number_in
 from gmmsim.store.rule import Rule
+
+# The boundary, with every cell counted in the given way.
+Fit = Callable[[Recount], Boundary]
+Judged = tuple[Boundary, tuple[str, ...]]
 
 # A crossing that moves by this factor once doubted successes are failures is not reported.
 _UNRELIABLE_FACTOR = 2.0
 # Nor is any other verdict that changes, if this share of the successes is doubted.
 _UNRELIABLE_SHARE = 0.1
+# The failures that are examined for blame, if there are so many, and the fewest that can decide.
+_EXAMINED, _FEWEST_BLAMED = 12, 3
 
 
 @dataclass(frozen=True)
-class Searched:
-    """What the search that made a curve was aiming for."""
+class Aim:
+    """What the search that made a curve was aiming for. It may miss by a factor of `slack`."""
 
     precision: float
     axis: Axis
+    slack: float = 1.0
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Judges the tallies of one curve. `searched` is None for a grid.
+    """Judges the cells of one curve. `aim` is None for a grid.
 
     A curve `along_method` asks where the optimiser gives out, so that is no fault of its answer.
+    For a node, `whole_surface` pools all the cells that its boundary leans on.
     """
 
     tallies: Sequence[Tally]
-    counts: Counts
     along: str
     axis: Axis
     rule: Rule
-    searched: Searched | None
-    along_method: bool
+    aim: Aim | None
+    along_method: bool = False
+    whole_surface: Tally | None = None
 
-    def reach(self) -> tuple[Boundary, tuple[str, ...]]:
-        """The boundary, and its cautions."""
-        if len(self.counts) == 0:
-            if any(tally.crashed for tally in self.tallies):
-                return Boundary("crashed", 0), (
-                    "No trial gave a result. `gmmsim status` lists the causes; once they are "
-                    "mended, run again with retry_errors=true.",
-                )
-            return Boundary("undetermined", 0), (
+    def refusal(self, fit: Fit) -> Judged | None:
+        """Why these trials can have no boundary, if that is so."""
+        if self._own.crashed and not self._own.trials:
+            return self._refused(
+                "crashed",
+                "No trial gave a result. `gmmsim status` lists the causes; once they are mended, "
+                "run again with retry_errors=true.",
+            )
+        if not self._own.trials:
+            return self._refused(
+                "undetermined",
                 f"{self.rule.metric} is null in every trial. Choose another metric, or settings "
                 "under which this one is measured.",
             )
+        if self._own.doubts and self._rests_on_doubts(fit):
+            reason = _commonest(self._own.doubts)
+            return self._refused(
+                "unreliable", f"The successes are not evidence of learning: {reason}"
+            )
+        if (blame := self.blame(fit)) and not blame.budget:
+            return self._refused(
+                "unreliable",
+                f"Optimisation sets this limit, and not the samples. In most failures, "
+                f"{blame.reason}",
+            )
+        return None
 
-        found, cautions = fit_boundary(self.counts, self.rule.level, self.axis), []
-        if doubts := sum((tally.doubts for tally in self.tallies), Counter[str]()):
-            reason = doubts.most_common(1)[0][0]
-            sceptical = self._refit(lambda p: (p.trials, p.successes - p.doubts.total()))
-            if self._rests_on_doubts(found, sceptical, doubts.total()):
-                return Boundary("unreliable", found.trials), (
-                    f"The successes are not evidence of learning: {reason}",
-                )
-            if _differs(found, sceptical):
-                cautions.append(f"Some successes are in doubt, enough to move the result: {reason}")
-        blame = self._blame(found)
-        if blame and not blame.budget:
-            return Boundary("unreliable", found.trials), (explained(blame),)
-        if blame and found.status != "found":  # the usual remedy, more samples, would not help
-            return found, (explained(blame), *cautions)
-        cautions += [*self._remedies(found), *self._about_missing_trials(found)]
-        if blame:
-            return replace(found, status="within_budget"), (explained(blame), *cautions)
-        return found, (*cautions, *self._about_lesser_blames(found))
+    def accepted(self, fit: Fit) -> Judged:
+        """The boundary and its cautions, where there is no refusal."""
+        found, blame = fit(as_scored), self.blame(fit)
+        cautions = list(self._about_doubts(fit))
+        # Where the budget holds success back, the usual remedy, more samples, would not help.
+        if blame is None or found.status == "found":
+            cautions += self._about_the_status(found)
+            cautions += self._about_the_interval(found)
+            cautions += self._about_missing_trials(fit)
+        if blame is None:
+            return found, (*cautions, *self._about_lesser_blames(fit))
+        if found.status == "found":
+            found = replace(found, status="within_budget")
+        limited = (
+            f"This is what it takes within {blame.budget}, and not what learning needs. In most "
+            f"failures, {blame.reason}"
+        )
+        return found, (limited, *cautions)
 
-    def _about_lesser_blames(self, found: Boundary) -> Iterator[str]:
-        blames = sum((tally.blames for tally in self.tallies), Counter[Blame]())
+    def alone(self, recount: Recount) -> Boundary:
+        """The fit of these cells and no others."""
+        counts = recounted(self.tallies, self.along, recount)
+        return fit_boundary(counts, self.rule.level, self.axis)
+
+    @cached_property
+    def _own(self) -> Tally:
+        return pooled(self.tallies)
+
+    @property
+    def _leant_on(self) -> Tally:
+        return self.whole_surface or self._own
+
+    @cached_property
+    def _scored(self) -> list[Tally]:
+        return [tally for tally in self.tallies if tally.trials]
+
+    def _refused(self, status: Status, caution: str) -> Judged:
+        return Boundary(status, self._own.trials), (caution,)
+
+    def _rests_on_doubts(self, fit: Fit) -> bool:
+        found = fit(as_scored)
+        many = self._own.doubts.total() / self._own.successes >= _UNRELIABLE_SHARE
+
+        def is_overturned_by(sceptical: Boundary) -> bool:
+            if found.crossing is None or sceptical.crossing is None:
+                return many and _differs(found, sceptical)
+            nearer, further = sorted((found.crossing, sceptical.crossing))
+            if self.axis.lowest > 0:
+                return further > _UNRELIABLE_FACTOR * nearer
+            return further - nearer > (self.axis.highest - self.axis.lowest) / 4
+
+        if is_overturned_by(fit(_doubted_as_failures)):
+            return True
+        # A node's neighbours can hold the surface still, so its own trials must bear it out.
+        is_node = self.whole_surface is not None
+        return is_node and many and is_overturned_by(self.alone(_doubted_as_failures))
+
+    def blame(self, fit: Fit) -> Blame | None:
+        """What holds the crossing back, if it is the optimiser and not the number of samples."""
+        if self.along_method:
+            return None
+        if self.along == "n":
+            blame = _holding_back(reversed(self._scored))
+        else:
+            blame = _holding_back(sorted(self._scored, key=lambda t: -t.successes / t.trials))
+        if blame is None:
+            return None
+        found = fit(as_scored)
+        is_one_cell = len(self._scored) == 1 and found.crossing is None
+        return None if is_one_cell or found.status in ("below_range", "all_succeed") else blame
+
+    def _about_doubts(self, fit: Fit) -> Iterator[str]:
+        doubts = self._own.doubts or self._leant_on.doubts
+        if doubts and _differs(fit(as_scored), fit(_doubted_as_failures)):
+            yield f"Some successes are in doubt, enough to move the result: {_commonest(doubts)}"
+
+    def _about_lesser_blames(self, fit: Fit) -> Iterator[str]:
+        found, blames = fit(as_scored), self._own.blames
         if self.along_method or found.status != "found" or not blames:
             return
-        fair = self._refit(lambda p: (p.trials - p.blames.total(), p.successes))
+        fair = fit(_without_the_blamed)
         if fair.status == "found" and _differs(found, fair):
             reason = blames.most_common(1)[0][0].reason
             yield f"Some failures are the optimiser's, enough to move the result: {reason}"
 
-    def _blame(self, found: Boundary) -> Blame | None:
-        if self.along_method or len(self.counts) == 1:
-            return None
-        if found.status in ("below_range", "all_succeed"):
-            return None
-        scored = [tally for tally in self.tallies if tally.trials]
-        if self.along == "n":
-            return holding_back(reversed(scored))
-        return holding_back(sorted(scored, key=lambda tally: -tally.successes / tally.trials))
+    def _about_missing_trials(self, fit: Fit) -> Iterator[str]:
+        """Trials seldom go missing at random, so try them as all failures and as all successes."""
+        crashed, unscored = self._leant_on.crashed, self._leant_on.unscored
+        if not (crashed or unscored):
+            return
+        extremes = map(fit, (_missing_as_failures, _missing_as_successes))
+        if not any(_differs(fit(as_scored), each) for each in extremes):
+            return
+        if crashed:
+            yield (
+                "Enough trials crashed that they could have moved the result. Mend the cause, and "
+                "run again with retry_errors=true."
+            )
+        if unscored:
+            yield (
+                f"{self.rule.metric} is null in enough trials that they could have moved the "
+                "result. If they are failures, have the experiment return NaN."
+            )
 
-    def _refit(self, recount: Callable[[Tally], tuple[int, int]]) -> Boundary:
-        counts = Counts.of({number_in(p.values[self.along]): recount(p) for p in self.tallies})
-        return fit_boundary(counts, self.rule.level, self.axis)
+    @property
+    def _remedies(self) -> tuple[str, str, str]:
+        """How to get more trials, lower values of the axis, and higher ones."""
+        if self.aim:
+            return "Raise search.max_trials", "lower search.min", "raise search.max"
+        values = f"values of {self.along}"
+        return "Raise trials", f"add smaller {values}", f"add larger {values}"
 
-    def _rests_on_doubts(self, found: Boundary, sceptical: Boundary, doubted: int) -> bool:
-        if found.crossing is None or sceptical.crossing is None:
-            share = doubted / self.counts.successes.sum()
-            return bool(share >= _UNRELIABLE_SHARE and _differs(found, sceptical))
-        nearer, further = sorted((found.crossing, sceptical.crossing))
-        if self.axis.lowest > 0:
-            return further > _UNRELIABLE_FACTOR * nearer
-        return further - nearer > (self.axis.highest - self.axis.lowest) / 4
-
-    def _remedies(self, found: Boundary) -> Iterator[str]:
+    def _about_the_status(self, found: Boundary) -> Iterator[str]:
         along, status, level = self.along, found.status, f"{100 * self.rule.level:g}%"
-        more = "Raise search.max_trials" if self.searched else "Raise trials"
-        lower, higher = "lower search.min", "raise search.max"
-        if not self.searched:
-            lower, higher = f"add smaller values of {along}", f"add larger values of {along}"
-
-        seen = sum((tally.failures for tally in self.tallies), Counter[str]())
-        if isinstance(self.rule.threshold, str) and not self.counts.successes.any():
-            yield f"No trial has {self.rule}. Its values are: {', '.join(sorted(seen))}."
-        elif len(self.counts) == 1 and not self.searched:
+        more, lower, higher = self._remedies
+        if found.crossing is not None:
+            return
+        if isinstance(self.rule.threshold, str) and not self._leant_on.successes:
+            seen = ", ".join(sorted(self._leant_on.failures))
+            yield f"No trial has {self.rule}. Its values are: {seen}."
+        elif len(self._scored) == 1 and not self.aim:
             yield f"Only one {along} was tried. Give it several values, or auto to search."
         elif status == "undetermined":
             yield (
@@ -137,17 +220,6 @@ class Verdict:
                 f"The crossing is above every {along} tried, if success reaches {level} at all; "
                 f"{higher}, or change search.level."
             )
-        for edge in found.edges or [found] * (status == "found"):
-            if edge.low is None or edge.high is None:
-                wider = " and ".join([lower] * (edge.low is None) + [higher] * (edge.high is None))
-                yield f"The interval runs past the values of {along} tried. {more}, or {wider}."
-                return
-            if (aim := self.searched) and not is_precise(edge, aim.precision, aim.axis):
-                yield (
-                    f"The search stopped short of ±{100 * aim.precision:g}%. If it was cut off, "
-                    "the same command carries on; if not, raise search.max_trials."
-                )
-                return
 
     def _about_a_decline(self) -> str:
         if self.along != "n":
@@ -159,26 +231,40 @@ class Verdict:
         }[self.rule.relation]
         return f"Success falls as n grows. {hint} Otherwise keep to the n where it rises."
 
-    def _about_missing_trials(self, found: Boundary) -> Iterator[str]:
-        """Trials seldom go missing at random, so try them as all failures and as all successes."""
-        if not any(tally.rows > tally.trials for tally in self.tallies):
-            return
-        extremes = (
-            self._refit(lambda p: (p.rows, p.successes)),
-            self._refit(lambda p: (p.rows, p.successes + p.rows - p.trials)),
-        )
-        if not any(_differs(found, each) for each in extremes):
-            return
-        if any(tally.crashed for tally in self.tallies):
-            yield (
-                "Enough trials crashed that they could have moved the result. Mend the cause, and "
-                "run again with retry_errors=true."
-            )
-        if any(tally.unscored for tally in self.tallies):
-            yield (
-                f"{self.rule.metric} is null in enough trials that they could have moved the "
-                "result. If they are failures, have the experiment return NaN."
-            )
+    def _about_the_interval(self, found: Boundary) -> Iterator[str]:
+        """One caution at most, even for two edges."""
+        more, lower, higher = self._remedies
+        for edge in found.edges or [found]:
+            if edge.crossing is None:
+                return
+            ends = {lower: edge.low, higher: edge.high}
+            if wider := " and ".join(remedy for remedy, end in ends.items() if end is None):
+                tried = f"the values of {self.along} tried"
+                yield f"The interval runs past {tried}. {more}, or {wider}."
+                return
+            if (aim := self.aim) and not is_precise(edge, aim.slack * aim.precision, aim.axis):
+                yield (
+                    f"The search stopped short of ±{100 * aim.precision:g}%. If it was cut off, "
+                    "the same command carries on; if not, raise search.max_trials."
+                )
+                return
+
+
+def _holding_back(tallies: Iterable[Tally]) -> Blame | None:
+    """The commonest blame, if most of the failures nearest to success have one.
+
+    The cells go from the side of success towards that of failure. Far into that side any learner
+    fails, so those failures say nothing about the crossing.
+    """
+    blames, failures = Counter[Blame](), 0
+    for tally in tallies:
+        blames += tally.blames
+        failures += tally.trials - tally.successes
+        if failures >= _EXAMINED and 2 * tally.successes < tally.trials:
+            break
+    if blames.total() < _FEWEST_BLAMED or 2 * blames.total() <= failures:
+        return None
+    return blames.most_common(1)[0][0]
 
 
 def _differs(found: Boundary, other: Boundary) -> bool:
@@ -189,3 +275,23 @@ def _differs(found: Boundary, other: Boundary) -> bool:
         return any(map(_differs, found.edges, other.edges))
     end = found.high if other.crossing > found.crossing else found.low
     return end is not None and abs(other.crossing - found.crossing) > abs(end - found.crossing) / 2
+
+
+def _commonest(reasons: Counter[str]) -> str:
+    return reasons.most_common(1)[0][0]
+
+
+def _doubted_as_failures(tally: Tally) -> tuple[int, int]:
+    return tally.trials, tally.successes - tally.doubts.total()
+
+
+def _without_the_blamed(tally: Tally) -> tuple[int, int]:
+    return tally.trials - tally.blames.total(), tally.successes
+
+
+def _missing_as_failures(tally: Tally) -> tuple[int, int]:
+    return tally.rows, tally.successes
+
+
+def _missing_as_successes(tally: Tally) -> tuple[int, int]:
+    return tally.rows, tally.successes + tally.crashed + tally.unscored

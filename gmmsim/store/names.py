@@ -16,6 +16,7 @@ def namer(runs: Iterable[Run]) -> Callable[[Value], Value]:
     def named(value: Value) -> Value:
         if not (names and isinstance(value, str)) or (key := digest(value)) not in names:
             return value
-        return Named.of(value, names[key] + f" {key[:4]}" * (uses[names[key]] > 1))
+        name = names[key]
+        return Named.of(value, name if uses[name] == 1 else f"{name} {key[:4]}")
 
     return named

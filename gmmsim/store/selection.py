@@ -52,7 +52,7 @@ class Selection(Store):
 
     def _has(self, name: str) -> str:
         values = self.stored[name]
-        more = ", …" * (len(values) > _VALUES_LISTED)
+        more = ", …" if len(values) > _VALUES_LISTED else ""
         return f"Its {name} is {', '.join(map(shown, values[:_VALUES_LISTED]))}{more}."
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmmsim.errors import InputError, suggestion
-from gmmsim.spec.labels import shown
+from gmmsim.spec.matching import value_meant
 from gmmsim.spec.settings import Setting, Value, number_in
 from gmmsim.store.layout import SCALAR_KINDS, Column, Layout
 
@@ -41,7 +41,7 @@ class RowFilter:
     def parse(cls, where: Where, layout: Layout, stored: Stored | None = None) -> "RowFilter":
         """From conditions as they are typed, or from a mapping of columns to values or lists.
 
-        A value among the `stored` may be written as tables show it.
+        A value among the `stored` may be written as tables show it, and in any case.
         """
         if isinstance(where, Mapping):
             texts = tuple(f"{name}={_as_typed(values)}" for name, values in where.items())
@@ -81,26 +81,24 @@ def _parse(text: str, layout: Layout, stored: Stored) -> tuple[str, Test, list[s
         if sign in _ORDERS:
             return column.name, _compared(column, _ORDERS[sign], values), []
         known = stored.get(column.name, ())
-        tests = {item: _or_as_shown(_item(column, item), item, known) for item in _items(values)}
+        tests = {item: _or_as_meant(_item(column, item), item, known) for item in _items(values)}
     except InputError as error:
         raise InputError(f"--where {text}: {error}") from None
-    return (
-        column.name,
-        lambda value: any(test(value) for test in tests.values()) != (sign == "!="),
-        [item for item, test in tests.items() if known and not any(map(test, known))],
-    )
+
+    def passes(value: Value) -> bool:
+        is_listed = any(test(value) for test in tests.values())
+        return not is_listed if sign == "!=" else is_listed
+
+    unmatched = [item for item, test in tests.items() if known and not any(map(test, known))]
+    return column.name, passes, unmatched
 
 
-def _or_as_shown(test: Test, item: str, known: Sequence[Value]) -> Test:
-    """Where no value is exactly the item, one that a table would print so is meant."""
+def _or_as_meant(test: Test, item: str, known: Sequence[Value]) -> Test:
+    """Where no stored value passes the item's own test, the one that the item may stand for."""
     if not known or any(map(test, known)):
         return test
-    item = item.strip('"')
-    spellings = {item, PurePath(item).name, f"{item}.yaml", f"{item}.yml"}
-    alike = [value for value in known if shown(value) in spellings]
-    if len(alike) > 1:
-        raise InputError(f"{item} could be {' or '.join(f'{each!s:.60}' for each in alike)}.")
-    return lambda value: value in alike
+    meant = value_meant(item.strip('"'), known)
+    return lambda value: value in meant
 
 
 def _column(key: str, layout: Layout) -> Column:

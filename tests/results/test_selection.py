@@ -72,3 +72,19 @@ def test_selecting_by_a_result_is_cautioned(store):
 def test_a_bad_selection_says_why(cli, store, tmp_path, where, said):
     assert said in cli("boundary", store, "--where", where, status=2).err
     assert not (tmp_path / "made").exists()
+
+
+def test_every_flag_matches_a_typed_value_alike(store):
+    assert gmmsim.boundary(store, where="tag=Y") == gmmsim.boundary(store, where="tag=y")
+    assert {row["a"] for row in gmmsim.compare(store, "tag", reference="Y")} == {"y"}
+    laws = gmmsim.scaling(store, "tag", of="score", reference="Y")
+    assert {law["reference"] for law in laws} == {"y"}
+    assert {row["tag"] for row in gmmsim.surface(store, at="tag=Y")["points"]} == {"y"}
+
+
+def test_drop_takes_the_exact_value_and_refuses_a_guess(cli, no_figures):
+    cli(*TOY, "problem.tag=ab,AB", "problem.n=100", "trials=2", "backend=serial", "out=s")
+    assert "could be AB or ab" in cli("drop", "s", "--where", "tag=Ab", "--yes", status=2).err
+    assert len(rows("s")) == 4
+    cli("drop", "s", "--where", "tag=AB", "--yes")
+    assert [row["tag"] for row in rows("s")] == ["ab", "ab"]

@@ -120,6 +120,41 @@ def test_failures_are_examined_as_closely(no_figures, every, status, caution):
     assert named == [True] * bool(caution)
 
 
+def one_odd_node(**hooks):
+    """The same curve at each `star`, which levels off at 62%. Only star = 4 is examined."""
+
+    def measure(_, method, streams):
+        successes = {25: 10, 50: 25, 100: 45, 200: 60, 400: 62}[streams.n]
+        score = 0 if streams.trial < successes else 2
+        return TOY_EXPERIMENT.Metrics(score, streams.trial, "done")
+
+    problem = {"n": "log:25:400:5", "star": [1, 2, 3, 4, 5, 6, 7]}
+    done = run(toy_with(measure=measure, **hooks), problem=problem)
+    return done.boundaries, gmmsim.surface(done)["points"]
+
+
+@pytest.mark.parametrize(("every", "status"), [(4, "unreliable"), (25, "found")])
+def test_curves_and_surfaces_bear_the_same_share_of_doubts(no_figures, every, status):
+    def doubt(problem, method, metrics, *_):
+        return "it peeked." if problem.star == 4 and metrics.count % every == 1 else None
+
+    for found in one_odd_node(doubt=doubt):
+        assert [row["status"] for row in found] == ["found"] * 3 + [status] + ["found"] * 3
+        assert (found[3]["n_star"] is None) == (status == "unreliable")
+
+
+@pytest.mark.parametrize(("budget", "status"), [(None, "unreliable"), ("a nap", "within_budget")])
+def test_curves_and_surfaces_are_blamed_alike(no_figures, budget, status):
+    def blame(problem, *_):
+        return Blame("it dozed.", budget) if problem.star == 4 else None
+
+    curves, nodes = one_odd_node(blame=blame)
+    for found in (curves, nodes):
+        assert [row["status"] for row in found] == ["found"] * 3 + [status] + ["found"] * 3
+    (caution,) = curves[3]["cautions"]
+    assert any("star=4" in each and each.endswith(caution) for each in nodes[3]["cautions"])
+
+
 NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")
 PEOPLE = "problem.mixture={weights:[0.4,0.6],means:[[162,60],[178,80]],stds:[[6,8],[7,9]]}"
 

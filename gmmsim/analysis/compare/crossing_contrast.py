@@ -26,7 +26,7 @@ _SEARCH_FACTOR = 1.08
 
 @dataclass(frozen=True)
 class Crossing:
-    """A boundary, with its trials: their `streams`, places `at` and outcomes, and the error in its
+    """A boundary, with its trials: their `streams`, values `at` and outcomes, and the error in its
     log that is due to each.
 
     An open end of the interval is 0 or infinity. With no trials, it is paired with nothing.
@@ -40,8 +40,8 @@ class Crossing:
     heaviest: float = 0.0
 
     @classmethod
-    def alone(cls, estimate: Estimate) -> "Crossing":
-        return cls(estimate, np.zeros(0, np.int64), *np.zeros((3, 0)))
+    def alone(cls, found: Boundary) -> "Crossing":
+        return cls(_estimate(found), np.zeros(0, np.int64), *np.zeros((3, 0)))
 
     @classmethod
     def of(
@@ -53,16 +53,15 @@ class Crossing:
         cells: Sequence[tuple[Streams, Array]],
     ) -> "Crossing":
         """For a positive crossing. `cells` has the streams and outcomes of each of the counts'."""
-        assert found.crossing is not None and found.fitted is not None
+        assert found.fitted is not None
         rates = np.interp(counts.at, *found.fitted)
         searched = np.ptp(counts.trials) > 0
         pulls = _pulls(found, counts, rates, level, axis) * (_SEARCH_FACTOR if searched else 1)
         streams, succeeded = (np.concatenate(each) for each in zip(*cells, strict=True))
         sizes = [len(own) for own, _ in cells]
         errors = np.repeat(pulls, sizes) * (succeeded - np.repeat(rates, sizes))
-        estimate = Estimate(found.crossing, max(found.low or 0, 0), found.high or np.inf)
         at = np.repeat(counts.at, sizes)
-        return cls(estimate, streams, at, succeeded, errors, float(np.abs(pulls).max()))
+        return cls(_estimate(found), streams, at, succeeded, errors, float(np.abs(pulls).max()))
 
 
 def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
@@ -116,6 +115,11 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
         wins=int((lead > 0).sum()),
         losses=int((lead < 0).sum()),
     )
+
+
+def _estimate(found: Boundary) -> Estimate:
+    assert found.crossing is not None
+    return Estimate(found.crossing, max(found.low or 0, 0), found.high or np.inf)
 
 
 def _pulls(found: Boundary, counts: Counts, rates: Array, level: float, axis: Axis | None) -> Array:

@@ -1,32 +1,21 @@
 """How settings become a figure's axis, its overlaid series and its panels."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from gmmsim.reports.figures.frame import Drawing, Frame
 from gmmsim.reports.figures.scales import Scale
-from gmmsim.results.curves import independent_of, sort_key
+from gmmsim.results.grouping import Item, combinations_of, grouped_by, independent_of
 from gmmsim.results.snapshot import Results
-from gmmsim.results.tallies import Values
 from gmmsim.spec.labels import Label, joined, listed
 from gmmsim.spec.settings import Value, number_in
 
 _MAX_OVERLAYS = 24
-
-
-class HasValues(Protocol):
-    @property
-    def values(self) -> Values: ...
-
-
-Item = TypeVar("Item", bound=HasValues)
-Key = tuple[Value, ...]
 
 
 @dataclass(frozen=True)
@@ -57,19 +46,19 @@ class Canvas(Frame, Generic[Item]):
         overlay: bool = True,
         share_x: bool = True,
     ) -> None:
-        self._names, rows, hue = results.names, [item.values for item in items], plot.hue or hue
+        self._names, hue = results.names, plot.hue or hue
         others = independent_of(
-            [x] if x else [], sorted(varying, key=lambda name: name != hue), rows
+            [x] if x else [], sorted(varying, key=lambda name: name != hue), items
         )
-        sizes = {name: len({row[name] for row in rows}) for name in others}
+        sizes = {name: combinations_of(items, name) for name in others}
         fitting = [name for name in others if sizes[name] <= _MAX_OVERLAYS] if overlay else []
         methods = [name for name in fitting if results.layout.by_name[name].role == "method"]
         self._hue_names = [hue] if hue in fitting and hue else (methods + fitting)[:1]
         if len(plot.axes) == 1:
             self._hue_names = fitting
         self._panel_names = [name for name in others if name not in self._hue_names]
-        self._panels = _grouped(items, self._panel_names)
-        self._hues = list(_grouped(items, self._hue_names))
+        self._panels = grouped_by(items, self._panel_names)
+        self._hues = list(grouped_by(items, self._hue_names))
         super().__init__(plot, len(self._panels), split_by=self._panel_names, share_x=share_x)
         ordered = all(len(key) == 1 and number_in(key[0]) is not None for key in self._hues)
         self._looks = self.unused_looks(len(self._hues), ordered=ordered)
@@ -88,7 +77,7 @@ class Canvas(Frame, Generic[Item]):
 
     def __iter__(self) -> Iterator[tuple[Axes, Series[Item]]]:
         for axes, items in zip(self.axes, self._panels.values(), strict=False):
-            for key, members in _grouped(items, self._hue_names).items():
+            for key, members in grouped_by(items, self._hue_names).items():
                 label = listed([*self._lead, *map(self._names.naming, self._hue_names, key)])
                 label = joined(" " * label.startswith("_"), label)  # or the legend would skip it
                 index, count = self._hues.index(key), len(self._hues)
@@ -105,14 +94,7 @@ def choose_axis(results: Results, declared: str | None) -> str | None:
         return declared
 
     def rank(name: str) -> tuple[bool, int]:
-        distinct = len({tally.values[name] for tally in results.tallies})
+        distinct = combinations_of(results.tallies, name)
         return results.layout.by_name[name].role == "problem", distinct
 
     return max(results.varying, key=rank, default=None)
-
-
-def _grouped(items: Sequence[Item], names: Sequence[str]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[tuple(item.values[name] for name in names)].append(item)
-    return {key: groups[key] for key in sorted(groups, key=lambda key: [*map(sort_key, key)])}

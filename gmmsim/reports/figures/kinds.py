@@ -19,7 +19,6 @@ from gmmsim.reports.figures import (
 from gmmsim.reports.figures.frame import Drawing
 from gmmsim.reports.figures.style import house_style, rendered
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface
 from gmmsim.store.own import Derived
 from gmmsim.study.plots import Plot
 
@@ -59,7 +58,7 @@ def draw(results: Results, plot: Drawing) -> Figure | None:
     """None if the results have nothing of that kind to show."""
     if not (plot.metrics or any(tally.trials for tally in results.tallies)):
         return None
-    if plot.kind in _OF_SURFACES and any(map(searched_as_surface, results.parts)):
+    if plot.kind in _OF_SURFACES and any(part.lead == "surface" for part in results.parts):
         return _OF_SURFACES[plot.kind](results, plot)
     return _KINDS[plot.kind][1](results, plot)
 

@@ -21,9 +21,9 @@ from gmmsim.reports.figures.guides import (
 )
 from gmmsim.reports.figures.scales import Scale, formatter, log_axis, tick_label
 from gmmsim.reports.wording import Wording
-from gmmsim.results.curves import sort_key
+from gmmsim.results.grouping import Values, sort_key
 from gmmsim.results.snapshot import Results
-from gmmsim.results.tallies import Tally, Values
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.labels import joined
 
 _MAX_TRACES = 200

@@ -9,7 +9,7 @@ from gmmsim.reports.figures.frame import COLUMN_WIDTH, PAGE_WIDTH, Drawing, Fram
 from gmmsim.reports.figures.scales import formatter, percentage
 from gmmsim.reports.figures.style import PALETTE, typeset
 from gmmsim.reports.wording import figure_caption
-from gmmsim.results.curves import independent_of
+from gmmsim.results.grouping import independent_of
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import digest, joined, listed
 
@@ -37,7 +37,7 @@ def outcomes(results: Results, plot: Drawing) -> Figure | None:
     causes = sorted(sum(tallies, Counter()))
     if not causes:
         return None
-    names = independent_of([], results.varying, [curve.values for curve in curves])
+    names = independent_of([], results.varying, curves)
     labels = [listed([results.names.naming(n, curve.values[n]) for n in names]) for curve in curves]
     width = COLUMN_WIDTH if max(map(len, labels)) < 22 else PAGE_WIDTH
     frame = Frame(plot, size=(width, 1.1 + 0.19 * len(curves)))

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from gmmsim.errors import InputError
 from gmmsim.reports.figures.style import characters_in, typeset, typesetter
-from gmmsim.reports.wording import power_of_ten
-from gmmsim.results.curves import sort_key
+from gmmsim.results.grouping import sort_key
 from gmmsim.spec.labels import shown
+from gmmsim.spec.numbers import in_type, written
 from gmmsim.spec.settings import number_in
 
 # Which minor ticks get a label, by the inches that a decade has.
@@ -109,13 +109,12 @@ def formatter(label: Callable[[float], str]) -> ticker.Formatter:
 
 
 def percentage(share: float) -> str:
-    return f"{float(f'{100 * share:.3g}'):g}%"
+    return f"{written(100 * share)}%"
 
 
 def tick_label(value: float) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e3:
-        return f"{value:.3g}".replace("-", "−")
+        return written(value, typeset=True)
     if 1e3 <= abs(value) < 1e6:
-        return f"{value / 1e3:.3g}k"
-    mantissa, power = f"{value:.1e}".split("e")
-    return power_of_ten(float(mantissa), int(power))
+        return f"{written(value / 1e3, typeset=True)}k"
+    return in_type(f"{value:.1e}")

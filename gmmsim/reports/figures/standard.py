@@ -1,7 +1,7 @@
 """The figures that a report has without being asked."""
 
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surfaces import searched_as_surface, shown_surfaces
+from gmmsim.results.surfaces import shows_surfaces
 from gmmsim.study.plots import Plot
 
 
@@ -12,13 +12,13 @@ def standard_plots(results: Results, declared: list[Plot]) -> list[Plot]:
     x = next((plot.x for plot in declared if plot.x in results.varying), None)
     of_surfaces = [Plot("map"), Plot("slices"), Plot("doubt"), Plot("ratio")]
     kinds = {plot.kind for plot in declared}
-    if searched_as_surface(results):
+    if results.lead == "surface":
         plots = [*of_surfaces, Plot("phase", x)]
         if "boundary" in kinds:  # which is then drawn as slices
             kinds.add("slices")
     elif results.has_boundaries():
         plots = [Plot("phase", x), Plot("boundary", x), Plot("success"), Plot("outcomes")]
-        if shown_surfaces(results):
+        if shows_surfaces(results):
             plots += of_surfaces
     else:
         plots = [Plot("outcomes")] if declared else [Plot("phase", x), Plot("outcomes")]

@@ -55,10 +55,10 @@ def doubt_map(results: Results, plot: Drawing) -> Figure | None:
     low, high = _range_of(maps)
     levels = np.array(ticker.MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high))
     shading: dict[str, Any] = {"cmap": "YlOrBr", "norm": Normalize(levels[0], levels[-1])}
-    most = max(cut.surface.total(lambda tally: tally.trials).max() for cut in maps)
+    most = max(_trials(cut).max() for cut in maps)
     for axes, (cut,) in panels:
         _shade(axes, cut, maps[cut], levels, shading)
-        trials = cut.surface.total(lambda tally: tally.trials)[cut.nodes()]
+        trials = _trials(cut)[cut.nodes()]
         x, y = map(cut.along, cut.drawn)
         axes.scatter(x, y, 40 * trials / most, "black", linewidths=0, clip_on=False)
     panels.axes[0].scatter([], [], 40, "black", linewidths=0, label=f"{most:,.0f} trials, by area")
@@ -128,3 +128,8 @@ def _label_contours(axes: Axes, lines: Any) -> None:
                 x, y, typeset(tick_label(level)), fontsize=small_size(), ha="center",
                 va="center", path_effects=HALO, in_layout=False,
             )  # fmt: skip
+
+
+def _trials(cut: Cut) -> Array:
+    """At each node of its surface."""
+    return np.array([curve.boundary.trials for curve in cut.surface.curves], float)

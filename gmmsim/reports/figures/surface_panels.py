@@ -17,7 +17,6 @@ from gmmsim.reports.figures.style import PALETTE, typeset
 from gmmsim.reports.tables.surfaces import spread_among
 from gmmsim.reports.wording import figure_caption
 from gmmsim.results.snapshot import Results
-from gmmsim.results.surface_cautions import cautions_about, fails_its_check
 from gmmsim.results.surfaces import Surface, surfaces_of
 from gmmsim.spec.labels import Label, joined
 
@@ -107,7 +106,7 @@ class Panels(Frame):
 
     def __iter__(self) -> Iterator[tuple[Axes, Sequence[Cut]]]:
         for axes, own in zip(self.axes, self._panels, strict=False):
-            if any(fails_its_check(cut.surface) for cut in own):
+            if any(cut.surface.fails_its_check for cut in own):
                 self.name_panel(axes, [*self.in_common(own), "FAILS ITS CHECK"], color=PALETTE[1])
             else:
                 self.name_panel(axes, self.in_common(own))
@@ -122,7 +121,7 @@ class Panels(Frame):
 
     def captioned(self, detail: str, y_label: str | None = None) -> Figure:
         surfaces = {cut.surface for own in self._panels for cut in own}
-        warning = ". Read the report's cautions first" * any(map(cautions_about, surfaces))
+        warning = ". Read the report's cautions first" * any(each.cautions for each in surfaces)
         return self.finish(joined(figure_caption(self._results, detail), warning), None, y_label)
 
 

@@ -68,7 +68,8 @@ def _escaped(text: str) -> str:
     words, start = [], 0
     for formula in _FORMULA.finditer(text):
         base, lowered, raised = (each.translate(_LEVEL) for each in formula.groups())
-        indices = f"_{{{lowered}}}" * bool(lowered) + f"^{{{raised}}}" * bool(raised)
+        indices = f"_{{{lowered}}}" if lowered else ""
+        indices += f"^{{{raised}}}" if raised else ""
         words += [_plain(text[start : formula.start()]), f"${_SYMBOLS.get(base, base)}{indices}$"]
         start = formula.end()
     return "".join([*words, _plain(text[start:])])

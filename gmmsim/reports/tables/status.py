@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow.compute as pc
 
 from gmmsim.reports.tables.text_table import TextTable
-from gmmsim.results.curves import sort_key
+from gmmsim.results.grouping import combinations_of, values_of
 from gmmsim.results.snapshot import Results
-from gmmsim.results.tallies import Fold
+from gmmsim.results.tallies import Fold, pooled
 from gmmsim.spec.labels import Named, shown
 from gmmsim.store.rule import Rule
 from gmmsim.store.runs import Run, last_of
@@ -23,7 +23,8 @@ def status_of(store: Store) -> dict[str, Any]:
     """Needs no success rule, so that it works on a store killed before it recorded one."""
     last = last_of(store.runs())
     tallies = Fold(store, Rule("status", "ok", relation="="), None).tallies
-    trials, crashed = sum(p.rows for p in tallies), sum(p.crashed for p in tallies)
+    total = pooled(tallies)
+    trials, crashed = total.rows, total.crashed
     along = last.search.along if last.search else "n"
     settings = [name for name in store.layout.settings if name != along]
     return {
@@ -35,7 +36,7 @@ def status_of(store: Store) -> dict[str, Any]:
         "wanted": last.wanted or None,
         "cells": len(tallies),
         "along": along,
-        "varying": [name for name in settings if len({p.values[name] for p in tallies}) > 1],
+        "varying": [name for name in settings if combinations_of(tallies, name) > 1],
         "running": store.is_being_written(),
     }
 
@@ -59,7 +60,7 @@ def describe_status(store: Store, status: dict[str, Any]) -> str:
 def settings_table(results: Results) -> TextTable:
     rows = []
     for name in results.layout.settings if results.tallies else []:
-        values = sorted({tally.values[name] for tally in results.tallies}, key=sort_key)
+        values = values_of(results.tallies, name)
         if len(values) > 16:
             text = f"{len(values):,} values from {shown(values[0])} to {shown(values[-1])}"
         else:

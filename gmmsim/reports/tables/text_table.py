@@ -52,8 +52,7 @@ class TextTable:
         aligned = ["  ".join(map(str.rjust, line, widths)).rstrip() for line in lines]
         if (more := len(self.rows) + 1 - len(lines)) > 0:
             aligned.append(f"… and {more:,} more rows in the report")
-        notes = [textwrap.fill(note, 100, subsequent_indent="    ") for note in self.notes]
-        return "\n".join([plain(self.caption), *aligned, *notes])
+        return "\n".join([plain(self.caption), *aligned, *map(as_note, self.notes)])
 
     def as_markdown(self) -> str:
         lines = [[*map(_markdown, line)] for line in (self.header, *self.rows)]
@@ -64,44 +63,34 @@ class TextTable:
 
     def as_html(self, most_rows: int | None = None) -> str:
         def line(tag: str, cells: Sequence[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{_html(cell)}</{tag}>' for cell in cells)}</tr>"
+            inside = "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in cells)
+            return f"<tr>{inside}</tr>"
 
         rows = [line("td", row) for row in self.rows[:most_rows]]
-        more = [f"… and {len(self.rows) - len(rows):,} more rows"] * (len(rows) < len(self.rows))
+        notes = list(self.notes)
+        if more := len(self.rows) - len(rows):
+            notes.insert(0, f"… and {more:,} more rows")
         return "\n".join(
             [
                 f'<p class="caption">{_html(self.caption)}</p>',
                 f'<div class="scroll"><table><thead>{line("th", self.header)}</thead><tbody>',
                 *rows,
                 "</tbody></table></div>",
-                *(f'<p class="notice">{_html(note)}</p>' for note in (*more, *self.notes)),
+                *(f'<p class="notice">{_html(note)}</p>' for note in notes),
             ]
         )
 
     def as_latex(self, name: str | None = None) -> str:
         r"""With booktabs' rules, or \hline without it. `name` makes the label tab:name."""
-        widths = [
-            max(map(printed_length, column)) for column in zip(self.header, *self.rows, strict=True)
-        ]
-        header = [_latex(cell) for cell in self.header]
-        if not _FITS[0].holds(widths):  # headers then take two lines
-            for index, cell in enumerate(self.header):
-                first, second = _halves(cell)
-                needed = max(
-                    map(printed_length, [first, second, *(row[index] for row in self.rows)])
-                )
-                if first and needed < widths[index]:
-                    header[index] = (
-                        rf"\shortstack[r]{{{_latex(first)}\strut\\{_latex(second)}\strut}}"
-                    )
-                    widths[index] = needed
+        header, widths = self._latex_header()
         fit = next((each for each in _FITS if each.holds(widths)), _FITS[-1])
         kind = fit.float_kind
+        label = [rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name)}}}"] if name else []
         lines = [
             *(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
             r"\centering",
             rf"\caption{{{_latex(self.caption)}.}}",
-            *[rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name or '')}}}"] * bool(name),
+            *label,
             rf"\smallskip\{fit.size}\setlength{{\tabcolsep}}{{{fit.padding}pt}}",
             rf"\begin{{tabular}}{{{'r' * len(header)}}}",
             r"  \toprule",
@@ -115,6 +104,25 @@ class TextTable:
         return "\n".join(
             [rf"\begin{{{kind}}}", *(f"  {line}" for line in lines), rf"\end{{{kind}}}"]
         )
+
+    def _latex_header(self) -> tuple[list[str], list[float]]:
+        """With each column's width. Where the table is too wide, headings take two lines."""
+        header = [_latex(heading) for heading in self.header]
+        columns = list(zip(self.header, *self.rows, strict=True))
+        widths = [max(map(printed_length, column)) for column in columns]
+        if _FITS[0].holds(widths):
+            return header, widths
+        for index, (heading, *texts) in enumerate(columns):
+            first, second = _halves(heading)
+            needed = max(map(printed_length, [first, second, *texts]))
+            if first and needed < widths[index]:
+                header[index] = rf"\shortstack[r]{{{_latex(first)}\strut\\{_latex(second)}\strut}}"
+                widths[index] = needed
+        return header, widths
+
+
+def as_note(text: str) -> str:
+    return textwrap.fill(text, 100, subsequent_indent="    ")
 
 
 def write_csv(header: Sequence[str], rows: Iterable[dict[str, Any]], file: TextIO) -> None:
@@ -159,7 +167,6 @@ def _halves(text: str) -> tuple[str, str]:
     spaces = [m.start() for m in re.finditer(" ", text) if text[: m.start()].count("$") % 2 == 0]
     if not spaces:
         return "", text
-    at = min(
-        spaces, key=lambda at: abs(printed_length(type(text)(text[:at])) - printed_length(text) / 2)
-    )
-    return type(text)(text[:at]), type(text)(text[at + 1 :])
+    kind, half = type(text), printed_length(text) / 2  # the halves of a label are labels
+    at = min(spaces, key=lambda at: abs(printed_length(kind(text[:at])) - half))
+    return kind(text[:at]), kind(text[at + 1 :])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import run_rivals
+from support import ROOT, run_rivals
 
 import gmmsim
 from gmmsim.reports.tables.text_table import TextTable
@@ -73,6 +73,6 @@ def test_the_tables_compile_within_a_two_column_page(run):
 
 def test_an_experiment_is_found_in_the_config_dir(cli):
     Path("mine").mkdir()
-    shutil.copy(Path(__file__).parents[1] / "fixtures" / "rivals.py", "mine")
+    shutil.copy(ROOT / "tests/fixtures/rivals.py", "mine")
     rule = ("success.metric=loss", "success.threshold=1")
     assert "rivals" in cli("-cd", "mine", "experiment=rivals.py", *rule, "--dry-run").out
