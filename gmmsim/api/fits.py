@@ -11,7 +11,7 @@ from gmmsim.api.declaration import command
 from gmmsim.api.outputs import checked_output
 from gmmsim.errors import InputError
 from gmmsim.fitting.fit import fit_sample
-from gmmsim.fitting.read.source import Reading, read
+from gmmsim.fitting.read.source import TableOptions, read
 from gmmsim.fitting.result import Fit
 from gmmsim.mixture import mixture_file
 
@@ -87,10 +87,10 @@ def fit(
     save_mixture = _output("--save-mixture", save_mixture, (".yaml", ".yml"), data)
     posteriors = _output("--posteriors", posteriors, (".csv",), data)
 
-    reading = Reading(
+    options = TableOptions(
         column, counts, classes, ends, delimiter, decimal, missing, weights, sample_size, sheet
     )
-    sample, table = read(data, reading)
+    sample, table = read(data, options)
     if posteriors is not None and sample.edges is not None:
         raise InputError("--posteriors is for rows of values, not for classes.")
     found = fit_sample(sample, method, components, covariance, starts, sheppard=sheppard)
@@ -98,7 +98,7 @@ def fit(
     if posteriors is not None:
         from gmmsim.reports.tables.posteriors import write_posteriors
 
-        write_posteriors(table, reading.codes, found, posteriors)
+        write_posteriors(table, options.codes, found, posteriors)
     if save_mixture is not None:
         mixture_file.save(found.mixture, save_mixture)
     if plot is not None:

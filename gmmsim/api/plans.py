@@ -12,11 +12,11 @@ import numpy as np
 
 from gmmsim.api.declaration import command
 from gmmsim.api.fits import fit
-from gmmsim.api.studies import run
+from gmmsim.api.studies import Run, run
 from gmmsim.errors import InputError
 from gmmsim.experiments.any_mixture.pilot import pilot_factors
 from gmmsim.experiments.any_mixture.theory import error_quantile
-from gmmsim.fitting.read.source import Reading, read
+from gmmsim.fitting.read.source import TableOptions, read
 from gmmsim.fitting.result import Fit
 from gmmsim.mixture import Mixture, mixture_file
 from gmmsim.mixture.moments import detection
@@ -136,15 +136,45 @@ def power(
             answer, pilot_too_small=pilot is not None, cautions=[*answer.cautions, advice]
         )
 
-    form = (
-        "diagonal"
-        if mixture.correlations is None and fitting.get("covariance", "full") == "diagonal"
-        else "full"
+    is_diagonal = mixture.correlations is None and fitting.get("covariance") == "diagonal"
+    form = "diagonal" if is_diagonal else "full"
+    done = _search(mixture, form, means_within, level, overrides, quiet)
+    answer = _with_search(answer, done)
+    if pilot is None or answer.n_star is None:
+        return answer
+
+    def needed(each: Mixture) -> float:
+        if detect:
+            return detection.samples_needed(each, _TEST_SIZE, level)
+        return error_quantile(each, form, False, "mean_error", level) ** 2
+
+    if pilot.bic is None or answer.theory is None:
+        return replace(
+            answer, cautions=[*answer.cautions, "The doubt in the pilot's fit is not known."]
+        )
+    low, high = pilot_factors(mixture, pilot.n, form, needed)
+    return replace(
+        answer,
+        pilot_low=min(low * answer.n_star, answer.low or math.inf),
+        pilot_high=max(high * answer.n_star, answer.high or 0),
+        pilot_too_small=not high < _USABLE_RANGE * low,
     )
+
+
+def _search(
+    mixture: Mixture,
+    form: str,
+    means_within: float | None,
+    level: float,
+    overrides: Sequence[str],
+    quiet: bool,
+) -> Run:
+    """With no `means_within`, the goal is to detect. Goals that can share trials share a store."""
+    detect = means_within is None
     text = mixture_file.canonical_text(mixture)
     name = hashlib.sha256(f"{text} {detect} {form}".encode()).hexdigest()[:10]
     method = ("method.test=true", "method.components=1") if detect else ()
-    done = run(
+    return run(
         "study=power",
         f"out=results/power/{name}",
         f"success.metric={'p_value' if detect else 'mean_error'}",
@@ -156,49 +186,33 @@ def power(
         problem={"mixture": mixture},
         quiet=quiet,
     )
+
+
+def _with_search(answer: Power, done: Run) -> Power:
     if len(done.boundaries) != 1:
         raise InputError(f"{done.out} now holds several curves. See them with `gmmsim boundary`.")
-    (found,), (curve,) = done.boundaries, read_results(done).curves
-    answer = replace(
+    (found,) = done.boundaries
+    (curve,) = read_results(done).curves
+    fitted = curve.boundary.fitted
+    return replace(
         answer,
         **{key: found[key] for key in ("status", "n_star", "low", "high", "theory")},
-        curve=_points(*curve.boundary.fitted, level)
-        if curve.boundary.fitted and found["n_star"]
-        else [],
+        curve=_power_curve(*fitted, answer.level) if fitted and found["n_star"] else [],
         cautions=[*answer.cautions, *found["cautions"]],
         figure=next(iter(done.figures), None),
         report=done.report,
-    )
-
-    def needed(each: Mixture) -> float:
-        if detect:
-            return detection.samples_needed(each, _TEST_SIZE, level)
-        return error_quantile(each, form, False, "mean_error", level) ** 2
-
-    if pilot is None or answer.n_star is None:
-        return answer
-    if pilot.bic is None or answer.theory is None:
-        return replace(
-            answer, cautions=[*answer.cautions, "The doubt in the pilot's fit is not known."]
-        )
-    low, high = pilot_factors(mixture, pilot.n, form, needed)
-    ends = (
-        min(low * answer.n_star, answer.low or math.inf),
-        max(high * answer.n_star, answer.high or 0),
-    )
-    return replace(
-        answer,
-        pilot_low=ends[0],
-        pilot_high=ends[1],
-        pilot_too_small=not high < _USABLE_RANGE * low,
     )
 
 
 def _pilot(data: Any, column: Any, fitting: dict[str, Any]) -> tuple[Fit | None, Mixture]:
     is_file = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml")
     if not (is_file or isinstance(data, Mixture)):
-        return (pilot := fit(data, column, **fitting)), pilot.mixture
-    if unused := [name for name in fitting if name != "covariance"] + ["column"] * bool(column):
+        pilot = fit(data, column, **fitting)
+        return pilot, pilot.mixture
+    unused = [name for name in fitting if name != "covariance"]
+    if column:
+        unused.append("column")
+    if unused:
         raise InputError(
             f"a mixture is not fitted, so --{unused[0].replace('_', '-')} has no effect."
         )
@@ -209,12 +223,12 @@ def _pilot(data: Any, column: Any, fitting: dict[str, Any]) -> tuple[Fit | None,
 
 
 def _p_value(data: Any, column: Any, fitting: dict[str, Any]) -> float | None:
-    own = {each.name: fitting[each.name] for each in fields(Reading) if each.name in fitting}
-    sample = read(data, Reading(column, **own))[0]
+    own = {each.name: fitting[each.name] for each in fields(TableOptions) if each.name in fitting}
+    sample = read(data, TableOptions(column, **own))[0]
     return detection.p_value(sample.x[:, 0]) if sample.counts is None else None
 
 
-def _points(sizes: np.ndarray, rates: np.ndarray, level: float) -> list[dict[str, float]]:
+def _power_curve(sizes: np.ndarray, rates: np.ndarray, level: float) -> list[dict[str, float]]:
     shown = [each for each in sorted({*_POWERS_SHOWN, level}) if rates[0] <= each <= rates[-1]]
     return [
         {"n": float(np.exp(np.interp(each, rates, np.log(sizes)))), "power": each} for each in shown

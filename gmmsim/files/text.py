@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,29 +16,15 @@ MAX_NESTING = 32
 MAX_ALIAS_GROWTH = 100
 # What may be detected, and the codec that then reads it. Latin-1 fits any bytes, so it stands
 # for every other single-byte code page; numbers read alike in all of them.
-_CODECS = {"utf_8": "utf-8-sig", "latin_1": "cp1252"} | {
-    name: name for name in ("utf_16", "utf_16_le", "utf_16_be", "utf_32")
-}
-_NOT_PLAIN_ASCII = re.compile(r"[^\t\n\r -~]")
+# UTF-16 and UTF-32 need a byte-order mark, or UTF-8 with many accents would be taken for them.
+_CODECS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "utf_32": "utf-32", "latin_1": "cp1252"}
 
 
 def encoding_of(data: bytes) -> str:
-    """Of the encodings that fit `data`, the one that makes it most nearly plain ASCII.
-
-    Tables and YAML mostly are. The library's own scores, which are switched off, are made for
-    prose, and take σ² in UTF-8 for cp1252.
-    """
-    if len(data) % 2 and data[-1:].isascii():
-        data = data[:-1]  # one stray byte at the end, such as Ctrl-Z, would rule UTF-16 out
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=list(_CODECS), threshold=math.inf, language_threshold=math.inf
-    )
-    fitting = [each for match in matches for each in (match, *match.submatch)]
-    return _CODECS[min(fitting, key=lambda match: _odd_share(str(match))).encoding]
-
-
-def _odd_share(text: str) -> float:
-    return len(_NOT_PLAIN_ASCII.findall(text)) / max(len(text), 1)
+    # The usual threshold is made for prose, and would refuse a table with a few symbols.
+    best = charset_normalizer.from_bytes(data, cp_isolation=[*_CODECS], threshold=math.inf).best()
+    assert best is not None
+    return _CODECS[best.encoding]
 
 
 def read_text(path: Path) -> str:
@@ -64,7 +49,7 @@ def parse_yaml(text: str, source: str) -> dict[str, Any]:
         where = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise InputError(f"{source}{where}: {error.problem}.") from None
     except yaml.YAMLError:
-        raise InputError(f"{source} is not a text file.") from None
+        raise InputError(f"{source} is not text, or is UTF-16 with no byte-order mark.") from None
     if len(documents) != 1 or not isinstance(documents[0], dict):
         raise InputError(f"{source} must hold one YAML mapping of names to values.")
     return documents[0]

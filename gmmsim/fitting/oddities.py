@@ -21,7 +21,8 @@ def inspect(sample: Sample) -> tuple[Sample, list[str]]:
     """The sample with its resolution, as classes if it is coarsely rounded, and any cautions."""
     if sample.edges is not None:
         return sample, []
-    cautions, steps = list[str](), []
+    cautions: list[str] = []
+    steps = []
     for name, values in zip(sample.names, sample.x.T, strict=True):
         distinct, ties = np.unique(values, return_counts=True)
         steps.append(np.diff(distinct).min(initial=np.ptp(distinct)))
@@ -30,7 +31,8 @@ def inspect(sample: Sample) -> tuple[Sample, list[str]]:
     sample = replace(sample, steps=np.array(steps))
     if len(steps) > 1 or sample.counts is not None or steps[0] <= _COARSE * sample.x.std():
         return sample, cautions
-    if np.abs((on_grid := np.diff(distinct) / steps[0]) - on_grid.round()).max() > 0.02:
+    on_grid = np.diff(distinct) / steps[0]
+    if np.abs(on_grid - on_grid.round()).max() > 0.02:
         return sample, cautions
     note = f"The values are rounded to {steps[0]:.6g}, so they are fitted as classes of that width."
     edges = distinct[:, None] + np.array([-0.5, 0.5]) * steps[0]

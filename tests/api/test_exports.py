@@ -3,11 +3,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from support import TOY, rows
 
 import gmmsim
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_run_load_and_boundary_twice_in_one_process():
     settings = {"config_dir": TOY[1], "backend": "local", "out": "s", "quiet": True}
     first = gmmsim.run("study=toy", problem={"star": np.array([80, 120])}, **settings)
@@ -18,6 +20,7 @@ def test_run_load_and_boundary_twice_in_one_process():
     assert second.report.exists()
 
 
+@pytest.mark.slow
 def test_a_script_with_its_own_experiment_and_its_own_ray():
     script = """if True:
         import dataclasses, os, signal, gmmsim, psutil

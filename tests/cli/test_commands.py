@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from support import TOY, driver, finished, rows
+from support import ROOT, TOY, driver, finished, rows
 
 from gmmsim.study.config.compose import Composer
 from gmmsim.study.config.plan import plan_study
@@ -131,6 +131,7 @@ def test_an_unstable_step_is_warned_of(cli):
     assert not plan_study(["method.step=0.1"], {}, None).warnings()
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_dry_run_estimates_from_short_trials_or_the_store_and_writes_nothing(cli, tmp_path):
     Path("marks").mkdir()
     slow = (*TOY, "problem.n=100", "method.pause=0.05", f"method.marks={tmp_path}/marks", "out=s")
@@ -145,6 +146,7 @@ def test_a_dry_run_estimates_from_short_trials_or_the_store_and_writes_nothing(c
     assert "search.start" in cli(*TOY, "problem.n=auto", "--dry-run").out
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_mixture_file_replaces_the_shorthand(cli):
     Path("m.yaml").write_text(
         "weights: [.2, .3, .5]\nmeans: [[0, 1], [1, 0], [2, 2]]\nstds: [1, 2, [1, 3]]"
@@ -158,10 +160,10 @@ def test_a_mixture_file_replaces_the_shorthand(cli):
     assert "matches" in cli("replay", "s", row["trial_id"]).out
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_boundaries_are_never_pooled_and_can_be_scored_again(cli):
-    said = cli(
-        *TOY, "problem.star=70,140", "method.pause=1,2", "trials=300", "backend=serial", "out=s"
-    )
+    axes = ("problem.star=70,140", "method.pause=1,2")
+    said = cli(*TOY, *axes, "trials=300", "plots=[{kind:boundary}]", "backend=serial", "out=s")
     assert Path(said.out.split("figure: ")[1].splitlines()[0]).exists()
 
     def boundaries(*flags):
@@ -204,7 +206,7 @@ def test_replay_notices_a_row_that_was_changed(cli):
 
 def test_a_terminal_gets_a_bar_and_results_stay_on_stdout():
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "gmmsim", *TOY, "backend=serial"]
+    command = [sys.executable, ROOT / "tests/quick_driver.py", *TOY, "backend=serial"]
     env = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, env=env) as process:
         os.close(theirs)

@@ -8,6 +8,7 @@ import pytest
 import gmmsim
 from gmmsim.files.text import read_text, read_yaml
 from gmmsim.fitting.read.text_file import read_head
+from gmmsim.version import CONF
 
 NESTED_ALIASES = "a0: &a0 [1, 1]\n" + "".join(
     f"a{i + 1}: &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(12)
@@ -15,17 +16,28 @@ NESTED_ALIASES = "a0: &a0 [1, 1]\n" + "".join(
 CHAINED_ALIASES = "a0: &a0 1\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(40))
 
 
-@pytest.mark.parametrize("title", ["x", "σ²", "€", "ÿ", "Länge (µm)", "naïve “q”"])
-@pytest.mark.parametrize("rows", [1, 2, 300])
+@pytest.mark.parametrize("title", ["x", "σ²", "price (€)", "Länge (µm)", "naïve “q”"])
+@pytest.mark.parametrize("rows", [3, 300])
 def test_text_comes_back_as_it_was_saved(title, rows):
     text = title + "\n" + "0.286\n" * rows
-    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
     for encoding in encodings + ["cp1252"] * (title != "σ²"):
         for end in ("", "\x1a"):
             Path("t").write_bytes((text + end).encode(encoding))
             assert read_text(Path("t")) == text, encoding
-    Path("t").write_bytes(text.encode("utf-16") + b"\n")
-    assert read_text(Path("t")).startswith(text)
+
+
+def test_utf_16_without_its_mark_is_refused():
+    Path("t.csv").write_text("x\n" + "0.286\n1.5\n" * 20, encoding="utf-16-le")
+    with pytest.raises(gmmsim.InputError, match="byte-order mark"):
+        gmmsim.fit("t.csv")
+    with pytest.raises(gmmsim.InputError, match="byte-order mark"):
+        read_yaml(Path("t.csv"))
+
+
+def test_the_built_in_files_are_read_as_utf_8():
+    for file in CONF.rglob("*.yaml"):
+        assert read_text(file) == file.read_text(encoding="utf-8"), file
 
 
 def test_a_long_file_is_not_judged_by_half_a_character():

@@ -10,7 +10,7 @@ from support import rows
 
 import gmmsim
 from gmmsim.fitting.read import files
-from gmmsim.fitting.read.source import Reading, read
+from gmmsim.fitting.read.source import TableOptions, read
 
 TRUTH = gmmsim.Mixture([0.35, 0.65], [[10, 3], [14, 1]], [[1, 0.5], [1.5, 1]])
 VALUES = TRUTH.sample(600, np.random.default_rng(0)).round(2)
@@ -21,7 +21,7 @@ ONE = "".join(f"{a}\n" for a in VALUES[:, 0])
 
 def sample_of(content, column="Größe", counts=None, classes=None, decimal=None, missing=()):
     Path("f").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read("f", Reading(column, counts, classes, decimal=decimal, missing=missing))[0]
+    return read("f", TableOptions(column, counts, classes, decimal=decimal, missing=missing))[0]
 
 
 def digits(found, expected):

@@ -43,71 +43,50 @@ def fit(data: os.PathLike[str], *, json: bool = False, **keywords: Any) -> None:
         print(f"\n{_bic_table(found).as_text()}\n")
     if found.candidates:
         print(f"\n{_candidates(found).as_text()}\n")
-    for line in (
-        *found.notes,
-        *(f"{name.replace('_', ' ')}: {path}" for name, path in written.items()),
-    ):
-        print(line)
+    for note in found.notes:
+        print(note)
+    for name, path in written.items():
+        print(f"{name.replace('_', ' ')}: {path}")
 
 
 def components_table(found: Fit) -> TextTable:
-    mixture, rows = found.mixture, []
+    mixture = found.mixture
+    has_several_columns = mixture.d > 1
 
-    def cells(name: str, at: tuple[int, ...], value: Any, scale: float) -> list[str]:
-        limits: Any = (
-            found.intervals and np.reshape(found.intervals[name], (len(mixture.weights), -1, 2))[at]
-        )
-        ends = (
-            "–"
-            if found.intervals is None
-            else f"[{_number(limits[0], scale)}, {_number(limits[1], scale)}]"
-        )
-        return [_number(value, scale), ends]
+    def with_interval(name: str, component: int, column: int, scale: float) -> list[str]:
+        shape = (len(mixture.weights), -1)
+        value = np.reshape(getattr(found, name), shape)[component, column]
+        if found.intervals is None:
+            return [_number(value, scale), "–"]
+        low, high = np.reshape(found.intervals[name], (*shape, 2))[component, column]
+        return [_number(value, scale), f"[{_number(low, scale)}, {_number(high, scale)}]"]
 
+    rows = []
     for component, column in np.ndindex(mixture.means.shape):
-        at, scale = (component, column), mixture.stds[:, column].min()
-        weight = cells("weights", (component, 0), mixture.weights[component], 0.5)
-        first = [str(component + 1), *weight] if column == 0 else [""] * 3
-        name = [found.columns[column]] if mixture.d > 1 else []
-        rows.append(
-            [
-                *first,
-                *name,
-                *cells("means", at, mixture.means[at], scale),
-                *cells("stds", at, mixture.stds[at], scale),
-            ]
-        )
+        row = ["", "", ""]
+        if column == 0:
+            row = [str(component + 1), *with_interval("weights", component, 0, scale=0.5)]
+        if has_several_columns:
+            row.append(found.columns[column])
+        for name in ("means", "stds"):
+            row += with_interval(name, component, column, mixture.stds[:, column].min())
+        rows.append(row)
+
+    header = ["", "weight", "95% interval", "mean", "95% interval", "std", "95% interval"]
+    if has_several_columns:
+        header.insert(3, "column")
     size = "shares" if found.bic is None else f"{found.n:,} observations"
-    header = [
-        "",
-        "weight",
-        "95% interval",
-        *["column"] * (mixture.d > 1),
-        "mean",
-        "95% interval",
-        "std",
-        "95% interval",
-    ]
-    return TextTable(
-        f"{', '.join(found.columns)}: {size}, fitted by {found.method}",
-        header,
-        rows,
-    )
+    return TextTable(f"{', '.join(found.columns)}: {size}, fitted by {found.method}", header, rows)
 
 
 def _bic_table(found: Fit) -> TextTable:
-    rows = [
-        [
-            str(each["components"]),
-            *(
-                ("degenerate", "–")
-                if each["bic"] is None
-                else (f"{each['log_likelihood']:.2f}", f"{each['bic']:.1f}")
-            ),
-            "←" * (each["components"] == len(found.weights)),
-        ]
-        for each in found.table
-    ]
+    rows = []
+    for each in found.table:
+        scores = ["degenerate", "–"]
+        if each["bic"] is not None:
+            scores = [f"{each['log_likelihood']:.2f}", f"{each['bic']:.1f}"]
+        mark = "←" if each["components"] == len(found.weights) else ""
+        rows.append([str(each["components"]), *scores, mark])
     return TextTable("The lowest BIC is chosen", ["components", "log-likelihood", "BIC", ""], rows)
 
 

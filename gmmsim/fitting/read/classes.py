@@ -118,9 +118,8 @@ def with_edges(sample: Sample, edges: Array, ends: str | None, reading: str) -> 
     opened = [
         side for side, edge in (("below", edges[0, 0]), ("above", edges[-1, 1])) if np.isinf(edge)
     ]
-    note = f"Read as {reading}: {len(edges)} classes" + (
-        f", open {' and '.join(opened)}." if opened else "."
-    )
+    ending = f", open {' and '.join(opened)}" if opened else ""
+    note = f"Read as {reading}: {len(edges)} classes{ending}."
     return replace(
         sample,
         x=closed.mean(axis=1, keepdims=True),

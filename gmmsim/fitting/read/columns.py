@@ -30,9 +30,9 @@ class ChosenColumns:
         whole: Callable[[], list[RawColumn]],
     ) -> "ChosenColumns":
         """If `counted`, the last of those found holds the counts."""
-        return (
-            cls(found[:-1], found[-1], notes, whole) if counted else cls(found, None, notes, whole)
-        )
+        if counted:
+            return cls(found[:-1], found[-1], notes, whole)
+        return cls(found, None, notes, whole)
 
 
 def listed(named: list[str], total: int) -> str:
@@ -49,9 +49,10 @@ def choose_columns(
 ) -> list[int]:
     """The positions of the value columns, then that of the counts."""
     last = [_position(names, counts)] if counts else []
-    chosen = [at for column in columns for at in _positions(names, column)] or [
-        i for i in numeric if i not in last
-    ]
+    if columns:
+        chosen = [at for column in columns for at in _positions(names, column)]
+    else:
+        chosen = [at for at in numeric if at not in last]
     if not chosen and len(names) == 2 and last:
         chosen = [1 - last[0]]
     if not columns and len(chosen) != 1:
@@ -68,9 +69,8 @@ def _positions(names: list[str], wanted: str) -> range:
         at = _position(names, wanted)
         return range(at, at + 1)
     except InputError:
-        if not (
-            ends := re.fullmatch(r"(\d+)-(\d+)", wanted) or re.fullmatch(r"([^:]+):([^:]+)", wanted)
-        ):
+        ends = re.fullmatch(r"(\d+)-(\d+)", wanted) or re.fullmatch(r"([^:]+):([^:]+)", wanted)
+        if not ends:
             raise
     first, last = (_position(names, end) for end in ends.groups())
     if last < first:

@@ -97,29 +97,8 @@ def _under(
     numeric = [i for i in range(size) if _is_numeric([row[i] for row in body])]
     if not numeric:
         return None
-    first = next(
-        (at for at, (_, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)),
-        len(rows),
-    )
-    above = [at for at in range(first) if _is_header(rows[at][1], numeric, body)]
-    named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][1], wanted, size)]
-    header = next(iter(named[-1:] + above[-1:]), None)
-    if header is None:
-        start = next(
-            at for at, (_, row) in enumerate(rows) if at == first or _may_be_data(row, size)
-        )
-        names = _commented_header(lines[: rows[start][0]], delimiter, size)
-    else:
-        start, names = max([header, *above]) + 1, [cell.strip() for cell in rows[header][1]]
-        if len(names) == size - 1 and _are_row_names(body):
-            names.insert(0, "")
-    names = (names + [""] * size)[: max(size, len(names))]
-    while (
-        len(names) > 1
-        and not names[-1]
-        and not any(row[len(names) - 1 :][:1] not in ([], [""]) for row in body)
-    ):
-        names.pop()
+    header, start, names = _header(lines, delimiter, rows, body, numeric, wanted)
+    names = _without_empty_ends(names, body)
     cells = [row[i] for row in body for i in numeric]
     marks = {next(iter(each)) for cell in cells if len(each := decimal_marks(cell)) == 1}
     return Dialect(
@@ -133,6 +112,45 @@ def _under(
         digits=sum(sum(map(str.isdigit, cell)) for cell in cells if decimal_marks(cell)),
         regular=sum(len(row) == size for _, row in rows[start:]) >= 0.8 * len(rows[start:]),
     )
+
+
+def _header(
+    lines: Sequence[str],
+    delimiter: str,
+    rows: list[tuple[int, Row]],
+    body: list[Row],
+    numeric: list[int],
+    wanted: Sequence[str],
+) -> tuple[int | None, int, Row]:
+    """Which of `rows` is the header, if any; which is the first of the data; and the names."""
+    size = len(body[0])
+    first = next(
+        (at for at, (_, row) in enumerate(rows) if len(row) == size and _is_data(row, numeric)),
+        len(rows),
+    )
+    above = [at for at in range(first) if _is_header(rows[at][1], numeric, body)]
+    named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][1], wanted, size)]
+    if not named and not above:
+        start = next(
+            at for at, (_, row) in enumerate(rows) if at == first or _may_be_data(row, size)
+        )
+        return None, start, _commented_header(lines[: rows[start][0]], delimiter, size)
+    header = (named or above)[-1]
+    names = [cell.strip() for cell in rows[header][1]]
+    if len(names) == size - 1 and _are_row_names(body):
+        names.insert(0, "")
+    return header, max([header, *above]) + 1, names
+
+
+def _without_empty_ends(names: Row, body: list[Row]) -> Row:
+    """A name for each column, less those that only a delimiter at each line's end makes."""
+    names = names + [""] * (len(body[0]) - len(names))
+    while len(names) > 1 and not names[-1]:
+        last = len(names) - 1
+        if any(last < len(row) and row[last] for row in body):
+            break
+        names.pop()
+    return names
 
 
 def _numbered_rows(lines: Sequence[str], delimiter: str, comments: bool) -> list[tuple[int, Row]]:

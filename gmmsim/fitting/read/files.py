@@ -47,9 +47,8 @@ def read_table(
         wanted = [*columns, *filter(None, [counts])]
         if magic in (_ZIP, _OLD_EXCEL):
             text, notes = _sheet_as_text(path, sheet)
-            found = TextFile(partial(io.BytesIO, text), wanted, "tab", decimal).read(
-                columns, counts
-            )
+            as_text = TextFile(partial(io.BytesIO, text), wanted, "tab", decimal)
+            found = as_text.read(columns, counts)
             return replace(found, notes=notes + found.notes)
         if sheet is not None:
             raise InputError("--sheet is for spreadsheets, and this is none.")
@@ -93,10 +92,10 @@ def _sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, list[str]]:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerows([_as_typed(cell) for cell in row] for row in rows)
-    others = len(names) > 1 and sheet is None
-    return text.getvalue().encode(), [
-        f"Read the first sheet, {names[0]}; --sheet picks another."
-    ] * others
+    notes = []
+    if len(names) > 1 and sheet is None:
+        notes.append(f"Read the first sheet, {names[0]}; --sheet picks another.")
+    return text.getvalue().encode(), notes
 
 
 def _as_typed(cell: object) -> str:
@@ -109,9 +108,9 @@ def _read_parquet(path: Path, columns: Sequence[str], counts: str | None) -> Cho
         schema, rows = file.schema_arrow, file.metadata.num_rows
     kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
     numeric = [
-        i
-        for i, f in enumerate(schema)
-        if any(k(f.type) for k in kinds) and not f.name.startswith("__index")
+        at
+        for at, field in enumerate(schema)
+        if any(is_kind(field.type) for is_kind in kinds) and not field.name.startswith("__index")
     ]
     names = [schema.names[i] for i in choose_columns(schema.names, numeric, columns, counts)]
     check_size(rows * len(names))

@@ -44,7 +44,7 @@ def read_frame(data: Any, columns: Sequence[str], counts: Any) -> ChosenColumns:
     if len({len(each.cells) for each in found}) > 1:
         raise InputError("the data must have shape (n,) or (n, d), with one count a row.")
     others = [names[i] for i in range(len(names)) if i not in chosen and not columns]
-    notes = [f"Left out the columns that are not numeric: {', '.join(others)}."] * bool(others)
+    notes = [f"Left out the columns that are not numeric: {', '.join(others)}."] if others else []
     return ChosenColumns.of(
         found, counts is not None, notes, lambda: [*map(column, range(len(names)))]
     )

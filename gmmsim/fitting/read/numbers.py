@@ -14,6 +14,7 @@ from gmmsim.mixture import Array
 
 _MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none")
 MISSING = frozenset({*_MISSING_WORDS, "missing", "\\n", "", ".", "-", "--", "–", "—", "?"})
+_NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 
 
@@ -75,10 +76,8 @@ class RawColumn:
             pc.is_in(pc.utf8_lower(cells), tokens), pa.scalar(None, cells.type), cells
         )
         if "," not in (self.decimal, self.usual_decimal):
-            try:
+            with suppress(pa.ArrowInvalid):
                 return cells.cast(pa.float64()).to_numpy()
-            except pa.ArrowInvalid:
-                pass
         mark = self._decimal_mark(cells)
         cells = pc.replace_substring_regex(cells, f"{_SPACES}|[{'.' if mark == ',' else ','}]", "")
         for written, meant in ((",", "."), ("−", "-"), ("∞", "inf")):
@@ -114,6 +113,3 @@ class RawColumn:
             f"{self.place(marked)}: {cell!r} may be a decimal or a number in the thousands. "
             "Give the decimal mark with --decimal."
         )
-
-
-_NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)

@@ -22,7 +22,7 @@ _NOMINAL_SIZE = 1000
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableOptions:
     """How to read the data. These are the flags of `gmmsim fit`."""
 
     column: Any = None
@@ -51,41 +51,49 @@ class Reading:
             raise InputError(f"--sample-size must be at least 1, got {self.sample_size}.")
 
     @property
+    def column_names(self) -> list[str]:
+        if self.column is None:
+            return []
+        columns = [self.column] if isinstance(self.column, str | int) else self.column
+        return [*map(str, columns)]
+
+    @property
     def codes(self) -> list[str]:
         return [self.missing] if isinstance(self.missing, str) else [*map(str, self.missing)]
 
 
-def read(data: Any, reading: Reading) -> tuple[Sample, ChosenColumns]:
+def read(data: Any, options: TableOptions) -> tuple[Sample, ChosenColumns]:
     """The sample, and the columns that it was made from."""
-    column = reading.column
-    columns = [] if column is None else [column] if isinstance(column, str | int) else list(column)
-    names, counts = (
-        [*map(str, columns)],
-        reading.weights if reading.counts is None else reading.counts,
-    )
+    names = options.column_names
+    counts = options.weights if options.counts is None else options.counts
     if not isinstance(data, str | os.PathLike):
-        return _to_sample(table := read_frame(data, names, counts), reading), table
+        table = read_frame(data, names, counts)
+        return _to_sample(table, options), table
     try:
-        counted, form = (
+        table = read_table(
+            Path(data).expanduser(),
+            names,
             None if counts is None else str(counts),
-            (reading.delimiter, reading.decimal, reading.sheet),
+            options.delimiter,
+            options.decimal,
+            options.sheet,
         )
-        table = read_table(Path(data).expanduser(), names, counted, *form)
-        return _to_sample(table, reading), table
+        return _to_sample(table, options), table
     except InputError as error:
         raise InputError(f"{data}: {error}") from None
 
 
-def _to_sample(table: ChosenColumns, reading: Reading) -> Sample:
-    columns, is_table, classes = table.values, reading.counts is not None, reading.classes
+def _to_sample(table: ChosenColumns, options: TableOptions) -> Sample:
+    columns, is_table, classes = table.values, options.counts is not None, options.classes
     labelled = labelled_edges(columns[0]) if is_table and len(columns) == 1 else None
-    x = (
-        np.column_stack([column.numbers(reading.codes) for column in columns])
-        if labelled is None
-        else labelled
-    )
-    counts = None if table.counts is None else _counts(table.counts, reading.codes)
-    kept = ~np.isnan(x).any(axis=1) & (True if counts is None else ~np.isnan(counts))
+    if labelled is None:
+        x = np.column_stack([column.numbers(options.codes) for column in columns])
+    else:
+        x = labelled
+    counts = None if table.counts is None else _counts(table.counts, options.codes)
+    kept = ~np.isnan(x).any(axis=1)
+    if counts is not None:
+        kept &= ~np.isnan(counts)
     gaps, rows = np.flatnonzero(~kept), np.flatnonzero(kept)
 
     def line(row: int) -> str:
@@ -94,7 +102,7 @@ def _to_sample(table: ChosenColumns, reading: Reading) -> Sample:
     notes = list(table.notes)
     if len(gaps):
         named = ", ".join(map(line, gaps[:MOST_NAMED].tolist()))
-        more = ", …" * (len(gaps) > MOST_NAMED)
+        more = ", …" if len(gaps) > MOST_NAMED else ""
         notes.append(f"Left out {len(gaps):,} rows with a missing value: {named}{more}")
     sample = Sample(
         x[rows] if len(gaps) else x,
@@ -104,11 +112,11 @@ def _to_sample(table: ChosenColumns, reading: Reading) -> Sample:
         place=lambda row: line(int(rows[row])),
     )
     if counts is not None and len(rows) > 2:
-        sample = _counted(sample, counts[rows], reading)
+        sample = _counted(sample, counts[rows], options)
         if labelled is not None or (is_table and classes is None and are_both_edges(sample.x)):
-            return with_edges(sample, sample.x, reading.ends, "classes with the edges given")
+            return with_edges(sample, sample.x, options.ends, "classes with the edges given")
         if is_table and len(columns) == 1 and classes != "values":
-            sample = as_classes(sample, classes, reading.ends, columns[0], rows)
+            sample = as_classes(sample, classes, options.ends, columns[0], rows)
         elif classes not in (None, "values"):
             raise InputError(f"--classes {classes} applies to one column of values.")
     for row, column in np.argwhere(np.isinf(sample.x))[:1]:
@@ -119,17 +127,17 @@ def _to_sample(table: ChosenColumns, reading: Reading) -> Sample:
     return sample
 
 
-def _counted(sample: Sample, counts: Array, reading: Reading) -> Sample:
+def _counted(sample: Sample, counts: Array, options: TableOptions) -> Sample:
     if not (total := counts.sum()) > 0:
         raise InputError("every count is 0.")
-    if reading.weights is not None:
+    if options.weights is not None:
         size = total**2 / (counts @ counts)  # Kish's effective sample size
         note = f"With their weights, the {len(counts):,} rows count as {size:,.0f}."
         return replace(sample, counts=counts * size / total, notes=[*sample.notes, note])
-    if reading.sample_size is None and np.abs(counts - counts.round()).max() < 1e-9:
+    if options.sample_size is None and np.abs(counts - counts.round()).max() < 1e-9:
         return replace(sample, counts=counts)
-    size = reading.sample_size or _NOMINAL_SIZE
-    return replace(sample, counts=counts * size / total, is_sized=reading.sample_size is not None)
+    size = options.sample_size or _NOMINAL_SIZE
+    return replace(sample, counts=counts * size / total, is_sized=options.sample_size is not None)
 
 
 def _counts(column: RawColumn, missing: Sequence[str]) -> Array:

@@ -52,11 +52,11 @@ class TextFile:
     ) -> None:
         head = read_head(open_bytes)
         self._open_bytes, self._encoding, self._decimal = open_bytes, encoding_of(head), decimal
-        if (
-            head.decode(self._encoding, errors="replace").rstrip("\0").count("\0")
-            > 1 + len(head) / 1000
-        ):
-            raise InputError("it is neither text, Parquet nor a spreadsheet.")
+        zeros = head.decode(self._encoding, errors="replace").rstrip("\0").count("\0")
+        if zeros > 1 + len(head) / 1000:
+            raise InputError(
+                "it is neither text, Parquet nor a spreadsheet. UTF-16 needs a byte-order mark."
+            )
         with self._open() as file:
             self._head = list(islice(iter(partial(self._line, file), ""), _HEAD_LINES))
         self._dialect = sniff(self._head, wanted, delimiter, decimal)
@@ -186,7 +186,9 @@ class TextFile:
                 self._odd_lines["Left out as comments"].append(first_line + offset)
                 lines[offset] = "\n"
         reader, line = split_rows(lines, self._dialect.delimiter), first_line
-        rows, numbers, row = list[Row](), list[int](), Row()
+        rows: list[Row] = []
+        numbers: list[int] = []
+        row: Row = []
         try:
             for row in reader:
                 if row and row[-1].endswith("\n"):

@@ -60,6 +60,7 @@ def quoted(text: str) -> str:
 
 def print_topic(topic: str, roots: Sequence[Path], choices: Sequence[str]) -> None:
     """One part of --info, such as defaults-tree."""
+    logging.getLogger("charset_normalizer").setLevel(logging.WARNING)  # or it is printed too
     root = logging.getLogger()
     handlers, level = root.handlers, root.level
     root.handlers = []  # Hydra prints through the root logger, and adds a handler each time

@@ -89,6 +89,7 @@ def test_sizes_and_mixtures_are_replaced_whole(composed):
 def test_a_study_saved_on_windows(cli, encoding):
     Path("mine/study").mkdir(parents=True)
     text = "defaults: [mu]\r\ndescription: Größe ${\\mu}$\r\nproblem.mu1: lin:1:20:5\r\n"
+    text = "\ufeff" + text if encoding == "utf-16-be" else text
     Path("mine/study/é 1.yml").write_bytes(text.encode(encoding))
     config = yaml.safe_load(cli("-cd", "mine", "study=é 1", "--cfg", "job", "--resolve").out)
     assert (config["description"], config["out"]) == ("Größe ${\\mu}$", "results/é 1")
@@ -118,10 +119,10 @@ def test_plug_ins_are_refused_in_favour_of_backend(cli, override):
 
 
 def test_a_glob_picks_studies(cli):
-    planned = cli("-m", "study=glob(fig4*)", "problem.n=9", "method.iterations=0", "--dry-run").out
-    assert [line[:11] for line in planned.splitlines() if line.startswith("study")] == [
-        "study fig4a",
-        "study fig4b",
+    configs = cli("-m", "study=glob(fig4*)", "--cfg", "job").out.splitlines()
+    assert [line for line in configs if line.startswith("study")] == [
+        "study: fig4a",
+        "study: fig4b",
     ]
     assert "With -m" in cli("study=glob(fig4*)", status=2).err
     assert "matches nothing" in cli("-m", "study=glob(nothing*)", status=2).err
@@ -129,7 +130,7 @@ def test_a_glob_picks_studies(cli):
 
 def test_info_shows_the_files_and_the_typed_values(cli):
     tree = cli("study=fig4b", "--info", "defaults-tree").out
-    assert tree.count("Defaults Tree") == 1
+    assert tree.count("Defaults Tree") == 1 and tree.startswith("\nDefaults Tree")
     assert tree.index("study: fig4b") < tree.index("study/fig4a")
     everything = cli("study=fig4b", "problem.d=2,3", "--info").out
     assert everything.count("Defaults List") == everything.count("Config search path") == 1
