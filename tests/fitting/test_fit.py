@@ -207,6 +207,7 @@ def test_moments_refuse_diagonal_covariances_rather_than_ignore_them():
         gmmsim.fit(x, method="moments", covariance="diagonal")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_two_commands_go_from_a_file_to_trials_on_inputs_like_it(cli):
     Path("f.csv").write_text(CLEAN)
     columns = ("--column", "1", "--column", "width", "--components", 3)

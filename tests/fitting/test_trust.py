@@ -235,7 +235,6 @@ class TestPower:
 
         rng, truth = np.random.default_rng(1), Mixture([0.5, 0.5], [0, 2], [1, 1])
         rejected = [detection.p_value(rng.normal(3, 7, n)) <= 0.05 for _ in range(3000)]
-        print("size", n, np.mean(rejected))
         assert np.mean(rejected) == pytest.approx(0.05, abs=0.015)
         needed = round(detection.samples_needed(truth, 0.05, 0.8))
         found = [detection.p_value(truth.sample(needed, rng)[:, 0]) <= 0.05 for _ in range(300)]
