@@ -100,6 +100,14 @@ def test_rounding_chaos_and_timings_are_no_reason_to_refuse():
     assert run(code, "trials=21").new == 9
 
 
+def test_a_cached_function_of_the_experiment_s_file_reaches_workers():
+    cached = "import functools\n@functools.cache\ndef total(n): return n and n + total(n - 1)\n"
+    Path("mine.py").write_text(cached + SOURCE.format("total(streams.n)"))
+    overrides = [*SWEEP[:2], "experiment=mine.py", "problem.n=4", "trials=2", "out=s"]
+    run_study(plan_study([*overrides, "backend=local", "backend.workers=1"], {}, None), quiet=True)
+    assert [row["score"] for row in rows("s")] == [10, 10]
+
+
 def test_a_mended_crash_can_be_retried():
     assert run("x if streams.trial != 7 else 1 / 0").crashed == 9
     assert run("x", "retry_errors=true").new == 9

@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import lru_cache
 from multiprocessing.connection import Connection
 
-import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from gmmsim import version
+from gmmsim.engine.backends import pickling
 from gmmsim.engine.batch import Batch, Rows
 from gmmsim.engine.runner import Runner
 from gmmsim.engine.stopwatch import Stopwatch
@@ -25,7 +25,7 @@ from gmmsim.spec.experiment import Experiment
 def pack(experiment: Experiment) -> bytes:
     """What a worker needs in order to run the experiment's batches."""
     try:
-        return pickle.dumps((version.fingerprint(), cloudpickle.dumps(experiment)))
+        return pickle.dumps((version.fingerprint(), pickling.dumps(experiment)))
     except Exception as error:
         raise InputError(
             f"the {experiment.name} experiment cannot be sent to workers ({error}). Open files, "
