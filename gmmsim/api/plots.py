@@ -11,8 +11,8 @@ from gmmsim.api.outputs import checked_output
 from gmmsim.api.reading import checked_labels
 from gmmsim.errors import InputError, RunError, check_choice
 from gmmsim.files.output import output_file
-from gmmsim.reports.figures.frame import Axes, Drawing, Figure, Limits
-from gmmsim.reports.figures.kinds import draw, why_empty
+from gmmsim.reports.figures.drawing import draw
+from gmmsim.reports.figures.frame import Axes, Drawing, Figure, Limits, NothingToDraw
 from gmmsim.reports.figures.plot_options import INCHES, checked_limits, own_axes, styled, within
 from gmmsim.reports.figures.style import rendered
 from gmmsim.reports.tables.latex import check_maths
@@ -159,8 +159,10 @@ def plot(
         asked = _checked(
             results, build(Plot, {"kind": kind or _kind_for(results, y), **keys}, "plot")
         )
-        if (figure := draw(results, Drawing(**asdict(asked), **choices))) is None:
-            raise InputError(f"there is no {asked.kind} plot to draw: {why_empty(results, asked)}.")
+        try:
+            figure = draw(results, Drawing(**asdict(asked), **choices))
+        except NothingToDraw as reason:
+            raise InputError(f"there is no {asked.kind} plot to draw: {reason}.") from None
         if path is not None:
             try:
                 content = rendered(figure, path.suffix[1:].lower())

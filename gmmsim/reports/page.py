@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from gmmsim.errors import RunError
-from gmmsim.reports.figures.kinds import Drawn, write_figures
+from gmmsim.reports.figures.drawing import Drawn, write_figures
 from gmmsim.reports.methods import methods_paragraph
 from gmmsim.reports.tables import curves as tables
 from gmmsim.reports.tables import surfaces as surface_tables

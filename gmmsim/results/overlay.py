@@ -11,7 +11,7 @@ from gmmsim.results.curves import Curve
 from gmmsim.results.grouping import Values
 from gmmsim.results.metrics import Measured, MetricValues
 from gmmsim.results.names import Names
-from gmmsim.results.snapshot import Results
+from gmmsim.results.snapshot import Lead, Results
 from gmmsim.results.tallies import Tally
 from gmmsim.spec.labels import Label, Named, joined
 from gmmsim.store.layout import Column
@@ -92,6 +92,11 @@ class Overlay(Results):
     @cached_property
     def curves(self) -> list[Curve]:
         return list(self._originals)
+
+    @cached_property
+    def lead(self) -> Lead:
+        leads = [part.lead for part in self.parts]
+        return "surface" if "surface" in leads else leads[0]
 
     def has_boundaries(self) -> bool:
         return any(part.has_boundaries() for part in self.parts)

@@ -31,6 +31,8 @@ from gmmsim.store.store import Store
 
 log = logging.getLogger(__name__)
 
+Lead = Literal["surface", "boundaries", "rates"]
+
 # A setting with one of these names goes by its full key, so that it hides no result.
 BOUNDARY_KEYS = (
     *("n_star", "low", "high", "trials", "status", "crashed"),
@@ -217,7 +219,7 @@ class Results:
         ]
 
     @cached_property
-    def lead(self) -> Literal["surface", "boundaries", "rates"]:
+    def lead(self) -> Lead:
         """What answers the study's question.
 
         A surface search spreads its trials too thinly for each curve to stand alone. Where no

@@ -32,7 +32,7 @@ def joined(*parts: str) -> Label:
 
 
 def listed(parts: list[str], between: str = ", ") -> Label:
-    return joined(*[each for part in parts for each in (between, part)][1:])
+    return Label(joined(between).join(map(joined, parts)))
 
 
 def pieces(text: str) -> list[str]:
@@ -53,10 +53,13 @@ def printed_length(text: str) -> float:
     """About how many digits wide it is once set."""
     parts = pieces(text)
     parts[1::2] = (re.sub(r"[{}_^]", "", re.sub(r"\\[A-Za-z]+", "x", part)) for part in parts[1::2])
-    return sum(
-        0.55 if char in " .,:;[]()fijlrt" else 1.45 if char in "mw%−<×" or char.isupper() else 1
-        for char in "".join(parts)
-    )
+    return sum(map(_width, "".join(parts)))
+
+
+def _width(char: str) -> float:
+    if char in " .,:;[]()fijlrt":
+        return 0.55
+    return 1.45 if char in "mw%−<×" or char.isupper() else 1
 
 
 def shown(value: Any) -> str:
@@ -74,7 +77,8 @@ def shown(value: Any) -> str:
     text = "".join(char if char.isprintable() else " " for char in str(value))
     if len(text) <= _LONGEST_SHOWN:
         return text
-    return f"{'unnamed' if text.startswith('{') else f'{text[:20]}…'} {digest(text)[:4]}"
+    start = "unnamed" if text.startswith("{") else f"{text[:20]}…"
+    return f"{start} {digest(text)[:4]}"
 
 
 def digest(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, TOY, driver, finished, stored, wait_until
 
-from gmmsim.reports.figures import metric_figures, success_figures
+from gmmsim.reports.figures.drawing import draw
 from gmmsim.reports.figures.frame import Drawing
 from gmmsim.reports.figures.scales import Scale
 from gmmsim.study.reading import read_results
@@ -105,7 +105,7 @@ def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli):
 
 def test_a_single_n_lies_inside_its_success_plot(cli):
     cli(*TOY, "problem.n=100", "backend=serial", "out=s")
-    (axes,) = success_figures.success(read_results("s"), Drawing("success")).axes
+    (axes,) = draw(read_results("s"), Drawing("success")).axes
     low, high = axes.get_xlim()
     assert 10 < low < 100 < high < 1000
 
@@ -117,7 +117,7 @@ def test_clusters_of_n_that_lie_decades_apart_get_a_log_axis():
 
 def test_an_infinite_median_is_marked(cli):
     cli(*TOY, "problem.n=100", "problem.ceiling=0,1", "backend=serial", "out=s")
-    (axes,) = metric_figures.metric(read_results("s"), Drawing("metric", y="score")).axes
+    (axes,) = draw(read_results("s"), Drawing("metric", y="score")).axes
     marks = [x for line in axes.lines if line.get_marker() == "^" for x in line.get_xdata()]
     assert marks == [0]
 

@@ -12,7 +12,7 @@ from support import ROOT, TOY
 
 import gmmsim
 from gmmsim.experiments.loader import load_experiment
-from gmmsim.reports.figures import success_figures
+from gmmsim.reports.figures.drawing import draw
 from gmmsim.reports.figures.frame import Drawing
 from gmmsim.spec.experiment import Blame
 from gmmsim.study.reading import read_results
@@ -31,7 +31,7 @@ def toy_with(**changes):
 
 
 def legend_of(kind, out="s"):
-    figure = getattr(success_figures, kind)(read_results(out), Drawing(kind))
+    figure = draw(read_results(out), Drawing(kind))
     return [text.get_text() for text in figure.legends[0].texts]
 
 

@@ -74,7 +74,7 @@ def rate_contrast(a: Array, b: Array, *, paired: bool, higher_wins: bool = True)
     # Pairs in which neither has a 1 say nothing of the ratio.
     sizes = np.full(2, float(np.maximum(a, b).sum())) if paired else sizes
     if not ones.any():
-        return Contrast(p_value=1.0, paired=paired, pairs=len(a) * paired)
+        return Contrast(p_value=1.0, paired=paired, pairs=len(a) if paired else 0)
 
     errors = np.sqrt((1 - (ones + 1) / (sizes + 2)) / (ones + 1))
     together = np.sqrt((gained + lost + 2) / (ones + 1).prod()) if paired else np.hypot(*errors)

@@ -75,18 +75,12 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
 
     gap = np.log(b.estimate.value / a.estimate.value)
     with np.errstate(divide="ignore"):
-        arms = np.abs(
-            np.log([[x.low / x.value, x.high / x.value] for x in (a.estimate, b.estimate)])
-        )
+        ends = [[x.low / x.value, x.high / x.value] for x in (a.estimate, b.estimate)]
+        arms = np.abs(np.log(ends))
     correlation, spread = 0.0, None
     if paired and np.isfinite(arms).all():
         streams = np.union1d(a.streams, b.streams)
-        errors = np.array(
-            [
-                np.bincount(np.searchsorted(streams, x.streams), x.errors, len(streams))
-                for x in (a, b)
-            ]
-        )
+        errors = np.array([_errors_by_stream(each, streams) for each in (a, b)])
         # As if one more pair had differed, so that a few that agree do not promise a perfect match.
         prior = max(a.heaviest, b.heaviest) ** 2
         variances = (errors**2).sum(axis=1)
@@ -115,6 +109,11 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
         wins=int((lead > 0).sum()),
         losses=int((lead < 0).sum()),
     )
+
+
+def _errors_by_stream(crossing: Crossing, streams: Streams) -> Array:
+    indices = np.searchsorted(streams, crossing.streams)
+    return np.bincount(indices, crossing.errors, len(streams)).astype(float)
 
 
 def _estimate(found: Boundary) -> Estimate:

@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from gmmsim.analysis.curve.axis import Axis, Coordinate
+from gmmsim.analysis.curve.axis import Axis
 from gmmsim.analysis.curve.evidence import as_independent, declines, rises_and_falls, sides, summit
 from gmmsim.analysis.curve.posterior import Posterior
 from gmmsim.analysis.rates import Z_95, Array, Counts, z_score
+from gmmsim.analysis.spacing import Spacing
 
 Status = Literal[
     "found",
@@ -58,8 +59,8 @@ def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boun
     if len(counts) == 0:
         return Boundary("undetermined", 0)
     along_n = axis is None or axis.is_samples
-    coordinate = Coordinate() if along_n else Coordinate.spreading(counts.at)
-    curve = _Curve(as_independent(counts, level), level, coordinate, int(counts.trials.sum()))
+    spacing = Spacing(counts.at, "log") if along_n else Spacing.for_curve(counts.at)
+    curve = _Curve(as_independent(counts, level), level, spacing, int(counts.trials.sum()))
     if along_n:
         falls = declines(curve.counts)
         return curve.answer("not_monotone") if falls else curve.monotone(rising=True)
@@ -78,7 +79,7 @@ class _Curve:
 
     counts: Counts
     level: float
-    coordinate: Coordinate
+    spacing: Spacing
     trials: int
 
     def answer(self, status: Status, rising: bool | None = None) -> Boundary:
@@ -112,7 +113,7 @@ class _Curve:
         """A falling curve is fitted as its mirror image."""
         sign = 1 if rising else -1
         counts = self.counts[::sign]
-        counts = replace(counts, at=sign * self.coordinate.of(counts.at))
+        counts = replace(counts, at=sign * self.spacing.coordinate(counts.at))
         first, last = counts.at[[0, -1]]
         early, late = (self.answer(each, rising) for each in _OUT_OF_RANGE[::sign])
         below, above = sides(counts, self.level)
@@ -132,19 +133,18 @@ class _Curve:
 
         # Every shape crosses somewhere, so an end also needs trials that show its side.
         closed = low >= first and below >= Z_95, high <= last and above >= Z_95
-        crossing, *values = self.coordinate.value_at(sign * np.array([centre, low, high])).tolist()
-        ends = [value if known else None for value, known in zip(values, closed, strict=True)][
-            ::sign
-        ]
+        crossing, *values = self.spacing.value_at(sign * np.array([centre, low, high])).tolist()
+        ends = [value if known else None for value, known in zip(values, closed, strict=True)]
+        lowest, highest = ends[::sign]
         # Drawn most finely about the crossing.
         arm = (high - low) / 2
         start, stop = np.arcsinh((counts.at[[0, -1]] - centre) / arm)
         drawn = centre + arm * np.sinh(np.linspace(start, stop, 48))
         fitted = (
-            self.coordinate.value_at(sign * drawn[::sign]),
+            self.spacing.value_at(sign * drawn[::sign]),
             posterior.rates(centre, drawn)[::sign],
         )
-        return Boundary("found", self.trials, crossing, ends[0], ends[1], rising, fitted=fitted)
+        return Boundary("found", self.trials, crossing, lowest, highest, rising, fitted=fitted)
 
     def _joined(self, before: Boundary, after: Boundary) -> Boundary:
         """The answer for a curve that turns once, from those on either side of the turn."""
@@ -155,7 +155,8 @@ class _Curve:
             return before
         if before.status == "below_range" and after.status == "found":
             return after
-        return self._on_one_side(*((before, after) if before.rising else (after, before)))
+        rising, falling = (before, after) if before.rising else (after, before)
+        return self._on_one_side(rising, falling)
 
     def _on_one_side(self, rising: Boundary, falling: Boundary) -> Boundary:
         if (rising.status, falling.status) == _OUT_OF_RANGE:

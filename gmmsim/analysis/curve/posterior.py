@@ -50,9 +50,9 @@ class Posterior:
         counts = _thinned(counts, level)
         split, clearance = _clearance(counts, level)
         weights = (1 + (clearance / _TRUSTED) ** 4) ** -0.5
-        nearer = np.concatenate(
-            [np.append(clearance[:split], 0)[1:], np.append(0, clearance[split:])[:-1]]
-        )
+        # The clearance of each cell's neighbour on the side of the crossing.
+        before, after = np.append(clearance[:split], 0), np.append(0, clearance[split:])
+        nearer = np.concatenate([before[1:], after[:-1]])
         weights /= 1 + (nearer / _SCREENED) ** 2
         self._at, self._trials = counts.at, counts.trials
         self._outcomes = weights * np.array([counts.successes, counts.trials - counts.successes])
@@ -119,9 +119,8 @@ class Posterior:
         log = np.log(np.einsum("csf,csf->cs", families[:, :, 0], families[:, :, 1]))
         log += best.reshape(shape).sum(axis=2)
         log -= np.log1p(((log_slopes - np.log(_TYPICAL_SLOPE)) / _SLOPE_SPREAD) ** 2)
-        return _Grid(
-            np.exp(np.maximum(log - log.max(), -200)), halves.reshape(*shape, -1), families
-        )
+        density = np.exp(np.maximum(log - log.max(), -200))
+        return _Grid(density, halves.reshape(*shape, -1), families)
 
 
 def _split(counts: Counts, level: float) -> int:
@@ -168,6 +167,6 @@ def _widths(nodes: Array) -> Array:
 def _quantiles(nodes: Array, density: Array, shares: Array) -> Array:
     """Of a density whose log is straight between the nodes."""
     steps, fine = np.arange(len(nodes)), np.arange(8 * len(nodes) - 7) / 8
-    places, heights = np.interp(fine, steps, nodes), np.exp(np.interp(fine, steps, np.log(density)))
-    mass = np.append(0, ((heights[1:] + heights[:-1]) * np.diff(places)).cumsum())
-    return np.interp(shares * mass[-1], mass, places)
+    knots, heights = np.interp(fine, steps, nodes), np.exp(np.interp(fine, steps, np.log(density)))
+    mass = np.append(0, ((heights[1:] + heights[:-1]) * np.diff(knots)).cumsum())
+    return np.interp(shares * mass[-1], mass, knots)

@@ -111,8 +111,8 @@ class Search:
     def _first_round(self) -> Round:
         if not self.axis.is_samples:
             return self._scan(_SCANS[0])
-        places = math.log(self.start or DEFAULT_START) + math.log(2) * np.array([-1, 0, 1])
-        values = (self.axis.on_lattice(each, math.log(2) / 2) for each in places)
+        coordinates = math.log(self.start or DEFAULT_START) + math.log(2) * np.array([-1, 0, 1])
+        values = (self.axis.on_lattice(each, math.log(2) / 2) for each in coordinates)
         return dict.fromkeys(values, self.settings.opening)
 
     def _after(self, asked: Round, counts: Counts) -> Round:
@@ -148,7 +148,7 @@ class Search:
         past_level = (direction * counts.rates > direction * self.settings.level)[::-direction]
         if past_level[0] and asked[outermost] < max(4 * self.settings.opening, total / 3):
             return {outermost: 2 * asked[outermost]}
-        short_in_a_row = int(np.cumprod(~past_level[1:]).sum()) * (not past_level[0])
+        short_in_a_row = 0 if past_level[0] else int(np.cumprod(~past_level[1:]).sum())
         stride = _STRIDES[min(short_in_a_row, len(_STRIDES) - 1)] * math.log(2)
         further = self.axis.on_lattice(math.log(outermost) + direction * stride, math.log(2) / 2)
         further = further if further != outermost else outermost + direction
@@ -158,36 +158,39 @@ class Search:
         edges = boundary.edges or [boundary]
         if edges[0].status != "found":
             for count in _SCANS:
-                if new := {at: more for at, more in self._scan(count).items() if at not in asked}:
+                new = {at: more for at, more in self._scan(count).items() if at not in asked}
+                if new:
                     return new
             return self._unsure(asked, counts) if boundary.status == "undetermined" else {}
         # Another edge would show at an end of the range.
         wanted = self._unsure({at: asked[at] for at in (min(asked), max(asked))}, counts)
         for edge in edges:
             if edge.low is None or edge.high is None:
-                wanted |= self._unsure(
-                    {at: asked[at] for at in self._scan(_SCANS[0]) if at in asked}, counts
-                )
+                scanned = {at: asked[at] for at in self._scan(_SCANS[0]) if at in asked}
+                wanted |= self._unsure(scanned, counts)
             wanted |= self._refine(edge, boundary.trials / len(edges))
         return wanted
 
     def _scan(self, count: int) -> Round:
         axis = self.axis
-        first, last = axis.coordinate.of([axis.lowest, axis.highest])
-        spacing = 2.0 ** math.floor(math.log2((last - first) / 128))
-        places = [first - 1, *np.linspace(first, last, count)[1:-1], last + 1]
+        first, last = axis.spacing.ends
+        step = 2.0 ** math.floor(math.log2((last - first) / 128))
+        coordinates = [first - 1, *np.linspace(first, last, count)[1:-1], last + 1]
         if self.start is not None and axis.lowest < self.start < axis.highest:
-            places.append(axis.coordinate.of(self.start))
-        return {axis.on_lattice(place, spacing): 2 * self.settings.opening for place in places}
+            coordinates.append(axis.spacing.coordinate(self.start))
+        return {
+            axis.on_lattice(coordinate, step): 2 * self.settings.opening
+            for coordinate in coordinates
+        }
 
     def _unsure(self, asked: Round, counts: Counts) -> Round:
-        """As many trials again, at those values whose side of the level is still in doubt."""
+        """As many trials again, at those values whose side of the level is still ambiguous."""
         z = z_score(counts.successes, counts.trials, self.settings.level)
-        doubtful = set(counts.at[np.abs(z) < _CERTAIN].tolist())
+        ambiguous = set(counts.at[np.abs(z) < _CERTAIN].tolist())
         return {
             at: trials
             for at, trials in asked.items()
-            if float(at) in doubtful and trials < _MOST_TO_TELL_A_SIDE
+            if float(at) in ambiguous and trials < _MOST_TO_TELL_A_SIDE
         }
 
     def _refine(self, edge: Boundary, spent: float) -> Round:
@@ -205,28 +208,25 @@ class Search:
     def _pair(self, edge: Boundary) -> list[float]:
         assert edge.crossing is not None and edge.fitted is not None
         axis, crossing, (values, rates) = self.axis, edge.crossing, edge.fitted
-        place_of, sign = axis.coordinate.of, 1 if edge.rising else -1
-        centre = place_of(crossing)
+        coordinate, sign = axis.spacing.coordinate, 1 if edge.rising else -1
+        centre = coordinate(crossing)
         ends = [
             values[0] if edge.low is None else edge.low,
             values[-1] if edge.high is None else edge.high,
         ]
         targets = expit(logit(self.settings.level) + sign * np.outer(_LOGITS, [-1, 1]))
-        near, far = np.abs(np.interp(targets, rates[::sign], place_of(values)[::sign]) - centre)
+        near, far = np.abs(np.interp(targets, rates[::sign], coordinate(values)[::sign]) - centre)
         # The precision, in the coordinate.
-        wanted = (
-            self.settings.precision
-            * axis.size_at(crossing)
-            / math.hypot(crossing, axis.coordinate.knee)
-        )
+        arm = self.settings.precision * axis.size_at(crossing)
+        wanted = arm / math.hypot(crossing, axis.spacing.knee)
         offsets = np.minimum(
-            _INSIDE * np.abs(place_of(ends) - centre),
+            _INSIDE * np.abs(coordinate(ends) - centre),
             np.clip(_BEYOND_PRECISION * wanted, near, far),
         )
         # On a lattice, so that later rounds and later searches reuse these cells.
-        spacing = math.log(2) / 2 ** math.ceil(math.log2(1.5 * math.log(2) / wanted))
-        offsets = offsets.clip(spacing / 2, math.log(4)) * [-1, 1]
-        pair = [axis.on_lattice(centre + offset, spacing) for offset in offsets]
+        step = math.log(2) / 2 ** math.ceil(math.log2(1.5 * math.log(2) / wanted))
+        offsets = offsets.clip(step / 2, math.log(4)) * [-1, 1]
+        pair = [axis.on_lattice(centre + offset, step) for offset in offsets]
         if axis.whole and pair[0] == pair[1]:
             return [math.floor(crossing), math.floor(crossing) + 1]
         return pair

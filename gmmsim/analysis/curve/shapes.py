@@ -50,15 +50,13 @@ def row_at(distance: Array) -> NDArray[np.int32]:
 
 @lru_cache(maxsize=8)
 def shapes_through(level: float) -> Shapes:
-    places = np.sinh(np.linspace(-5, 5, 601))
+    grid = np.sinh(np.linspace(-5, 5, 601))
     distances = _NEAREST * np.sinh(_STEP * np.arange(-_ROWS_A_SIDE, _ROWS_A_SIDE + 1))
-    curves = logit(_curves(places, level)) - logit(level)
+    curves = logit(_curves(grid, level)) - logit(level)
     logits = np.empty((len(curves), ROWS))
-    for row, curve, slopes in zip(logits, curves, np.gradient(curves, places, axis=1), strict=True):
-        crossing = np.interp(0, curve, places)
-        row[:] = np.interp(
-            crossing + distances / np.interp(crossing, places, slopes), places, curve
-        )
+    for row, curve, slopes in zip(logits, curves, np.gradient(curves, grid, axis=1), strict=True):
+        crossing = np.interp(0, curve, grid)
+        row[:] = np.interp(crossing + distances / np.interp(crossing, grid, slopes), grid, curve)
     before, after = logits[:, row_at(np.array([-0.5, 0.5]))].T
     order = np.argsort(after / -before).reshape(FAMILIES, -1).T.ravel()
     rates = expit(logit(level) + logits[order].T.copy())
@@ -67,16 +65,16 @@ def shapes_through(level: float) -> Shapes:
     return Shapes(rates.astype(np.float32), log_ratios, few)
 
 
-def _curves(places: Array, level: float) -> Array:
+def _curves(grid: Array, level: float) -> Array:
     """A row of success rates for each shape."""
     # Multiples of irrational numbers fill a cube more evenly than random points, and never change.
     steps = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29])
     draws = np.outer(steps, np.arange(FAMILIES * _FAMILY_SIZE) + 1)[..., None] % 1
     kind, (skew, tails, middle) = draws[0], 2 * draws[1:4] - 1
-    log_slopes = _SKEW * skew * np.tanh(places / 2.5 - middle)
-    log_slopes += _TAILS * tails * np.log1p(places**2 / 4)
-    logits = (np.exp(log_slopes) * np.gradient(places)).cumsum(axis=1)
-    rise = expit(logits - logits[:, [len(places) // 2]])
+    log_slopes = _SKEW * skew * np.tanh(grid / 2.5 - middle)
+    log_slopes += _TAILS * tails * np.log1p(grid**2 / 4)
+    logits = (np.exp(log_slopes) * np.gradient(grid)).cumsum(axis=1)
+    rise = expit(logits - logits[:, [len(grid) // 2]])
     # How many logits below and above the level the step ends. Near ends are the likeliest, as
     # they bend the curve most.
     down, up = 2 * np.arctanh(0.04 + 0.95 * draws[4:6] ** 1.5)
@@ -84,9 +82,9 @@ def _curves(places: Array, level: float) -> Array:
     has_ceiling = (kind > _FLOOR - _BOTH) & (kind < _FLOOR - _BOTH + _CEILING)
     ceiling = np.where(has_ceiling, expit(logit(level) + up), 1)
     rates = floor + (ceiling - floor) * (rise - rise[:, :1]) / np.ptp(rise, axis=1, keepdims=True)
-    crossing = np.array([[np.interp(level, row, places)] for row in rates])
+    crossing = np.array([[np.interp(level, row, grid)] for row in rates])
     for side, height, (shelf, steepness) in ((-1, floor, draws[6:8]), (1, 1 - ceiling, draws[8:])):
         # The next step is 3 to 12 logits of the first away, and half to twice as steep.
-        beyond = side * (places - crossing) - 3 * 4 ** (shelf / _SHELF)
+        beyond = side * (grid - crossing) - 3 * 4 ** (shelf / _SHELF)
         rates += side * height * (shelf < _SHELF) * expit(beyond * 4 ** (steepness - 0.5))
     return level + 0.9999 * (rates - level)  # no trial is certain

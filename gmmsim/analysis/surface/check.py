@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import logit, ndtr
 
 from gmmsim.analysis.rates import Z_95, Array
-from gmmsim.analysis.surface.model import Fit, Model
+from gmmsim.analysis.surface.posterior import Fit, Posterior
 from gmmsim.analysis.surface.trials import Indices
 
 _FALSE_ALARMS = 0.01
@@ -49,25 +49,25 @@ class Check:
 
 
 def check_fit(fit: Fit) -> Check:
-    trials, model = fit.likelihood.trials, fit.model
-    count, rates = len(trials.nodes), fit.likelihood.rates(model.weights)[0]
+    trials, posterior = fit.likelihood.trials, fit.posterior
+    count, rates = len(trials.nodes), fit.likelihood.rates(posterior.weights)[0]
     nodes = _members(trials.node, count)
     alone = _surprises(fit, nodes)
     groups: list[tuple[Array, Indices | None, int | None]] = [(alone, np.arange(count), None)]
-    if count > (size := 2 * len(model.basis.rulers) + 1):
-        near = _neighbourhoods(model.basis.positions(trials.nodes), size)
+    if count > (size := 2 * len(posterior.basis.spacings) + 1):
+        near = _neighbourhoods(posterior.basis.positions(trials.nodes), size)
         groups.append((_surprises(fit, near @ nodes), np.arange(count), None))
     for axis, values in enumerate(trials.nodes.T):
         _, first, value = np.unique(values, return_index=True, return_inverse=True)
         groups.append((_surprises(fit, _members(value[trials.node], len(first))), first, axis))
-    band = np.digitize(logit(rates) - logit(model.level), _BANDS)
+    band = np.digitize(logit(rates) - logit(posterior.level), _BANDS)
     groups.append((_surprises(fit, _members(band, len(_BANDS) + 1), _BAND_TOLERANCE), None, None))
 
     def p_value(surprises: Array) -> float:
         """Bonferroni's, with an equal share of the false alarms for each kind of group."""
         return float(2 * ndtr(-np.abs(surprises).max()) * len(surprises) * len(groups))
 
-    surprises, places, along = min(groups, key=lambda group: p_value(group[0]))
+    surprises, nodes_of_groups, along = min(groups, key=lambda group: p_value(group[0]))
     worst, tried = int(np.abs(surprises).argmax()), trials.by_node(trials.trials) > 0
     return Check(
         p_value=min(p_value(surprises), 1.0),
@@ -75,40 +75,41 @@ def check_fit(fit: Fit) -> Check:
         held_out=int(tried.sum()),
         within_interval=float(np.mean(np.abs(alone[tried]) < Z_95)),
         worst=float(surprises[worst]),
-        node=None if places is None else int(places[worst]),
+        node=None if nodes_of_groups is None else int(nodes_of_groups[worst]),
         axis=along,
     )
 
 
-def find_kinks(model: Model, nodes: Array) -> Iterator[tuple[int, float]]:
+def find_kinks(posterior: Posterior, nodes: Array) -> Iterator[tuple[int, float]]:
     """Each axis and value at which the surface, averaged over these nodes, turns abruptly.
 
     A fit can pass through every node of a kink, and so pass the check, yet round the corner off.
     """
-    for axis, ruler in enumerate(model.basis.rulers):
-        values = ruler.values[np.isin(ruler.values, nodes[:, axis])]
+    for axis, spacing in enumerate(posterior.basis.spacings):
+        values = spacing.values[np.isin(spacing.values, nodes[:, axis])]
         if len(values) < 5:
             continue
         others = np.unique(np.where(np.arange(nodes.shape[1]) == axis, 0, nodes), axis=0)
         along = np.eye(nodes.shape[1])[axis]
-        terms = np.array([model.basis.at(others + value * along).mean(axis=0) for value in values])
-        gaps = np.diff(ruler.position(values))[:, None]
-        bends = terms[1:-1] - (terms[:-2] * gaps[1:] + terms[2:] * gaps[:-1]) / (
-            gaps[1:] + gaps[:-1]
+        terms = np.array(
+            [posterior.basis.at(others + value * along).mean(axis=0) for value in values]
         )
-        depths = np.abs(bends @ model.weights[model.blocks[0]])
+        gaps = np.diff(spacing.position(values))[:, None]
+        straight = (terms[:-2] * gaps[1:] + terms[2:] * gaps[:-1]) / (gaps[1:] + gaps[:-1])
+        bends = terms[1:-1] - straight
+        depths = np.abs(bends @ posterior.weights[posterior.blocks[0]])
         worst = int(depths.argmax())
-        doubt = np.sqrt(model.covariance_of(bends)[worst, worst])
+        error = np.sqrt(posterior.covariance_of(bends)[worst, worst])
         steps = np.abs(np.arange(len(depths)) - worst)
         elsewhere = depths[steps >= min(steps.max(), 2)].max()
-        if depths[worst] > max(_KINK_DEPTH, _KINK_CONTRAST * elsewhere, 2 * Z_95 * doubt):
+        if depths[worst] > max(_KINK_DEPTH, _KINK_CONTRAST * elsewhere, 2 * Z_95 * error):
             yield axis, float(values[worst + 1])
 
 
 def _surprises(fit: Fit, groups: sparse.csr_array, tolerance: float = 0.0) -> Array:
     """For each row of a (groups, cells) matrix of ones."""
     likelihood, trials = fit.likelihood, fit.likelihood.trials
-    rates, derivatives = likelihood.rates(fit.model.weights)
+    rates, derivatives = likelihood.rates(fit.posterior.weights)
     excess = groups @ (trials.successes - trials.trials * rates)
     binomial = groups @ (trials.trials * rates * (1 - rates))
     gradients = likelihood.sums(groups, trials.trials * derivatives)

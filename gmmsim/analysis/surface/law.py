@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from gmmsim.analysis.rates import Z_95, Array, Estimate
-from gmmsim.analysis.surface.model import Model
+from gmmsim.analysis.surface.posterior import Posterior
 
 Form = Literal["power", "exponential"]
 # An axis keeps the form that suits its scale unless the other leaves this share of the misfit.
@@ -32,20 +32,22 @@ class Law:
     worst_misfit: float
 
 
-def nearest_law(model: Model, nodes: Array) -> Law | None:
+def nearest_law(posterior: Posterior, nodes: Array) -> Law | None:
     """By least squares in log n* over these nodes. None if they cannot tell the axes apart.
 
     The exponents are linear in the surface, so their intervals hold whether or not the law does.
     """
     if len(nodes) <= nodes.shape[1] or not np.ptp(nodes, axis=0).all():
         return None
-    height = model.field("height", nodes)[0]
+    height = posterior.field("height", nodes)[0]
 
     def misfits(forms: list[Form]) -> Array:
         design = _design(nodes, forms)
         return height - design @ np.linalg.lstsq(design, height)[0]
 
-    forms: list[Form] = ["power" if a.scale == "log" else "exponential" for a in model.basis.rulers]
+    forms: list[Form] = [
+        "power" if a.scale == "log" else "exponential" for a in posterior.basis.spacings
+    ]
     for index in np.flatnonzero(nodes.min(axis=0) > 0):
         other = forms.copy()
         other[index] = "exponential" if forms[index] == "power" else "power"
@@ -56,7 +58,9 @@ def nearest_law(model: Model, nodes: Array) -> Law | None:
     if np.linalg.matrix_rank(design / lengths, tol=1e-6) < design.shape[1]:
         return None
     projection = np.linalg.pinv(design / lengths) / lengths[:, None]
-    arms = Z_95 * np.sqrt(model.covariance_of(projection @ model.basis.at(nodes)).diagonal())
+    arms = Z_95 * np.sqrt(
+        posterior.covariance_of(projection @ posterior.basis.at(nodes)).diagonal()
+    )
     constant, *exponents = (projection @ height)[:, None] + np.outer(arms, [0, -1, 1])
     left = np.abs(misfits(forms))
     return Law(
@@ -81,5 +85,6 @@ def _design(nodes: Array, forms: list[Form]) -> Array:
 def _reference(values: Array, form: Form) -> float:
     """A plain number among the values, so that the law's constant is an n* that was measured."""
     low, high = float(values.min()), float(values.max())
+    plainest = 1.0 if form == "power" else 0.0
     rounder = [digit * 10.0**power for digit in (1, 5, 2) for power in range(-12, 19)]
-    return next((x for x in (float(form == "power"), *rounder) if low <= x <= high), low)
+    return next((x for x in (plainest, *rounder) if low <= x <= high), low)

@@ -38,8 +38,8 @@ class Prior:
 
     @classmethod
     def over(cls, basis: Basis) -> "Prior":
-        lines, expected = 1 + len(basis.rulers), expected_sizes(basis.orders)
-        slope_terms = min(1 + _SLOPE_TERMS_AN_AXIS * len(basis.rulers), len(expected))
+        lines, expected = 1 + len(basis.spacings), expected_sizes(basis.orders)
+        slope_terms = min(1 + _SLOPE_TERMS_AN_AXIS * len(basis.spacings), len(expected))
         counts = [len(expected), slope_terms, lines, lines, lines, lines]
         ends = np.cumsum([0, *counts]).tolist()
         mean, sizes = np.zeros(ends[-1]), np.zeros(ends[-1])
@@ -59,7 +59,7 @@ class Prior:
         return self.sizes * np.exp(self.loadings @ roughness / 2)
 
     def revision(self, roughness: Array, weights: Array, covariance: Array) -> tuple[Array, Array]:
-        """A scoring step towards the likeliest roughness, and what its doubt adds to `covariance`.
+        """A scoring step to the likeliest roughness, and what its uncertainty adds to `covariance`.
 
         The weights and their covariance are in units of the prior's deviations, about its mean.
         """
@@ -68,9 +68,9 @@ class Prior:
         pulls = weights[:, None] * self.loadings
         # Expected and observed information, averaged: with either alone the steps can oscillate.
         information = self.loadings.T @ learned**2 @ self.loadings + pulls.T @ learned @ pulls
-        doubt = np.linalg.inv(information / 4 + np.eye(len(roughness)))
+        uncertainty = np.linalg.inv(information / 4 + np.eye(len(roughness)))
         moves = covariance @ pulls
-        return doubt @ gradient, moves @ doubt @ moves.T
+        return uncertainty @ gradient, moves @ uncertainty @ moves.T
 
 
 def _height_loadings(basis: Basis) -> Array:

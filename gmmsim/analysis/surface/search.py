@@ -16,7 +16,7 @@ from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import Basis
 from gmmsim.analysis.surface.estimates import FittedSurface
-from gmmsim.analysis.surface.model import Model
+from gmmsim.analysis.surface.posterior import Posterior
 from gmmsim.analysis.surface.trials import Indices, Mask, Trials, decisive_misses
 
 # Trials by (node, n).
@@ -121,35 +121,36 @@ class SurfaceSearch:
             self._scouts = np.flatnonzero(open_nodes & (asked == 0)).tolist()
             self._scouting = True
             return wanted + self._scout(surface.trials, open_nodes)
-        model, trials, nodes = surface.fit.model, surface.trials, self._terrain.nodes
-        height, doubt = model.field("height", nodes)
-        least, most = np.log(np.array(list(map(self._terrain.limits, range(len(nodes)))), float)).T
-        in_reach = (height - Z_95 * doubt < most) & (height + Z_95 * doubt > least)
-        log_slope, slope_doubt = model.field("log_slope", nodes)
-        slope, rises = np.exp(log_slope), log_slope + slope_doubt > math.log(_FLAT)
-        in_doubt = open_nodes & in_reach & rises
+        posterior, trials, nodes = surface.fit.posterior, surface.trials, self._terrain.nodes
+        height, error = posterior.field("height", nodes)
+        limits = [self._terrain.limits(node) for node in range(len(nodes))]
+        least, most = np.log(np.array(limits, float)).T
+        in_reach = (height - Z_95 * error < most) & (height + Z_95 * error > least)
+        log_slope, slope_error = posterior.field("log_slope", nodes)
+        slope, rises = np.exp(log_slope), log_slope + slope_error > math.log(_FLAT)
+        unsettled = open_nodes & in_reach & rises
         # A curve that levels off under the level can mimic a crossing, and bend its neighbours.
-        stalled = in_doubt & trials.stalled(self._level) & (asked >= 12 * self._opening)
+        stalled = unsettled & trials.stalled(self._level) & (asked >= 12 * self._opening)
         for node in np.flatnonzero(stalled).tolist():
             if self._asked[node][further := self._beyond(node, 1)] < _TRIALS_AT_A_LIMIT:
                 wanted[node, further] += int(asked[node]) // 4
-        arm = math.expm1(min(Z_95 * doubt[in_doubt].max(initial=0), 50))
+        arm = math.expm1(min(Z_95 * error[unsettled].max(initial=0), 50))
         self.shortfall = arm / self._settings.precision
         lots = [(node, 2) for node in self._unproven(surface, open_nodes, asked)]
-        if self.shortfall > 1 or (in_doubt.any() and asked.sum() < 2 * _SMALLEST_ROUND):
+        if self.shortfall > 1 or (unsettled.any() and asked.sum() < 2 * _SMALLEST_ROUND):
             size = max(_SMALLEST_ROUND, _GROWTH * asked.sum()) - 2 * len(lots)
             each = 2 * max(round(size / (2 * _LOTS)), 1)
             count = max(math.ceil(size / each), _LOTS // 2)
-            even = [i for i in np.argsort(asked, kind="stable").tolist() if in_doubt[i]]
+            even = [i for i in np.argsort(asked, kind="stable").tolist() if unsettled[i]]
             even = even[: round(_EVEN_SHARE * count)]
             n = np.exp(height.clip(least, most))
-            chosen = self._most_useful(model, n, doubt, in_doubt, each, count - len(even))
+            chosen = self._most_useful(posterior, n, error, unsettled, each, count - len(even))
             lots += [(node, each) for node in (*even, *chosen)]
         largest = int(trials.n.max())
         for node, count in lots:
-            # Where n* is in doubt, trials are spread over where it may be.
+            # Where n* is uncertain, trials are spread over where it may be.
             self._placed += 1
-            centre = height[node] + doubt[node] * ndtri(0.1 + 0.8 * (self._placed * _GOLDEN % 1))
+            centre = height[node] + error[node] * ndtri(0.1 + 0.8 * (self._placed * _GOLDEN % 1))
             reach = math.log(largest * self._stride(node, largest))
             for side in (-1, 1):
                 shift = (side * _OFFSET - logit(self._level) / 8) / max(slope[node], 0.3)
@@ -176,14 +177,14 @@ class SurfaceSearch:
         return +Round({(node, n): needed - self._asked[node][n] if at_limit else needed // 2 + 1})
 
     def _most_useful(
-        self, model: Model, n: Array, doubt: Array, in_doubt: Mask, each: int, lots: int
+        self, posterior: Posterior, n: Array, error: Array, unsettled: Mask, each: int, lots: int
     ) -> Iterator[int]:
-        """Nodes for lots of `each` trials near their `n`, by doubt removed for the cost."""
-        ranked = np.argsort(-np.log(doubt).round(6), kind="stable")
-        candidates = np.sort(ranked[in_doubt[ranked]][:_MOST_CANDIDATES])
-        places, n = self._terrain.nodes[candidates], n[candidates]
-        covariance = model.covariance_of(model.basis.at(places))
-        rates, derivatives = model.rates(places, n)
+        """Nodes for lots of `each` trials near their `n`, by uncertainty removed for the cost."""
+        ranked = np.argsort(-np.log(error).round(6), kind="stable")
+        candidates = np.sort(ranked[unsettled[ranked]][:_MOST_CANDIDATES])
+        nodes, n = self._terrain.nodes[candidates], n[candidates]
+        covariance = posterior.covariance_of(posterior.basis.at(nodes))
+        rates, derivatives = posterior.rates(nodes, n)
         information = each * (derivatives[0] ** 2 / (rates * (1 - rates) + 1e-9) + 1e-6)
         costs = [
             self._terrain.cost(node, self._n(node, math.log(size)))
@@ -219,7 +220,7 @@ class SurfaceSearch:
 
 
 def _far_apart(positions: Array, count: int) -> list[int]:
-    """The most central point, then each time the one furthest from all those chosen."""
+    """The most central node, then each time the one furthest from all those chosen."""
     chosen = [int(np.linalg.norm(positions - 0.5, axis=1).round(9).argmin())]
     distances = np.full(len(positions), np.inf)
     while len(chosen) < min(count, len(positions)):

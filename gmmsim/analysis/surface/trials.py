@@ -35,10 +35,10 @@ class Clusters:
         cluster = np.append(0, (streams[order[1:]] != streams[order[:-1]]).any(axis=1).cumsum())
         if cluster[-1] + 1 >= len(cell):
             return None
-        places = (cluster % _MOST_CLUSTERS, cell[order])
+        entries = (cluster % _MOST_CLUSTERS, cell[order])
         return cls(
-            sparse.csc_array((np.ones(len(cell)), places)),
-            sparse.csc_array((succeeded[order].astype(float), places)),
+            sparse.csc_array((np.ones(len(cell)), entries)),
+            sparse.csc_array((succeeded[order].astype(float), entries)),
         )
 
 

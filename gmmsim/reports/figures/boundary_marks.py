@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from gmmsim.analysis.spacing import Spacing
 from gmmsim.reports.figures.guides import HALO, draw_hollow
 from gmmsim.reports.figures.style import small_size
 from gmmsim.results.curves import Curve
@@ -40,25 +41,35 @@ def estimates(curves: Sequence[Curve]) -> Iterator[np.ndarray]:
         yield rows.T
 
 
+def spacing_tried(results: Results, log: bool | None) -> Spacing:
+    """Of the axis that the curves run along. Too few n to show their spacing are put in logs."""
+    values = np.unique(np.concatenate([curve.counts.at for curve in results.curves]))
+    if log is None and results.along == "n" and len(values) < 3:
+        log = True
+    return Spacing.for_figure(values, log)
+
+
 def predictions(results: Results, curves: Sequence[Curve]) -> np.ndarray:
     return np.array([results.theory(curve) for curve in curves], dtype=float)
 
 
-def mark_bounds(axes: Axes, places: np.ndarray, curves: Sequence[Curve], colour: Any) -> None:
+def mark_bounds(axes: Axes, positions: np.ndarray, curves: Sequence[Curve], colour: Any) -> None:
     """For a crossing, or an end of its interval, that lies beyond the values tried."""
-    for place, curve in zip(places, curves, strict=True):
+    for position, curve in zip(positions, curves, strict=True):
         found = curve.boundary
         ends = {"below_range": found.low, "above_range": found.high}
         if found.status == "within_budget":
-            draw_hollow(axes, place, found.crossing, "s", colour, "limited by the budget")
+            draw_hollow(axes, position, found.crossing, "s", colour, "limited by the budget")
         for status, (marker, end) in _BOUNDS.items():
             if found.status == status or (found.crossing is not None and ends[status] is None):
-                label = ("interval runs " * (found.status != status) + status).replace("_", " ")
-                draw_hollow(axes, place, curve.counts.at[end], marker, colour, label)
+                label = status.replace("_", " ")
+                if found.status != status:
+                    label = f"interval runs {label}"
+                draw_hollow(axes, position, curve.counts.at[end], marker, colour, label)
 
 
 def mark_unsettled(
-    axes: Axes, places: np.ndarray, curves: Sequence[Curve], colour: Any, row: int = 0
+    axes: Axes, positions: np.ndarray, curves: Sequence[Curve], colour: Any, row: int = 0
 ) -> None:
     """Along the top edge, one `row` a series; and a ring around an estimate with a caution."""
     margin: dict[str, Any] = {
@@ -66,18 +77,17 @@ def mark_unsettled(
         "path_effects": HALO,
         "zorder": 5,
     }
-    for place, curve in zip(places, curves, strict=True):
+    for position, curve in zip(positions, curves, strict=True):
         found = curve.boundary
         if marker := _UNSETTLED.get(found.status):
             label = found.status.replace("_", " ")
-            draw_hollow(axes, place, 0.965 - 0.05 * row, marker, colour, label, **margin)
-            axes.set_ymargin(
-                max(axes.get_ymargin(), 0.12 + 0.09 * min(row, 3))
-            )  # clear of the data
+            draw_hollow(axes, position, 0.965 - 0.05 * row, marker, colour, label, **margin)
+            clear_of_the_data = 0.12 + 0.09 * min(row, 3)
+            axes.set_ymargin(max(axes.get_ymargin(), clear_of_the_data))
         for edge in found.edges or (found,):
             if edge.crossing is not None and curve.cautions:
                 label = "has a caution; see the table"
-                draw_hollow(axes, place, edge.crossing, "o", colour, label, size=9)
+                draw_hollow(axes, position, edge.crossing, "o", colour, label, size=9)
 
 
 def set_off_unsettled(axes: Axes, rows: int) -> None:
@@ -87,9 +97,15 @@ def set_off_unsettled(axes: Axes, rows: int) -> None:
         [0, 1], bottom, 1, color="0.93", linewidth=0, transform=axes.transAxes, zorder=0.5
     )
     axes.text(
-        0.5, 0.99, "no estimate", color="0.45", ha="center", va="top", transform=axes.transAxes,
+        0.5,
+        0.99,
+        "no estimate",
+        color="0.45",
+        ha="center",
+        va="top",
+        transform=axes.transAxes,
         fontsize=small_size(),
-    )  # fmt: skip
+    )
 
 
 def is_unsettled(curve: Curve) -> bool:

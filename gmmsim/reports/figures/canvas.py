@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 
 from gmmsim.reports.figures.frame import Drawing, Frame
 from gmmsim.reports.figures.scales import Scale
-from gmmsim.results.grouping import Item, combinations_of, grouped_by, independent_of
+from gmmsim.results.grouping import Item, combinations_of, grouped_by, independent_of, sorted_by
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import Label, joined, listed
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.spec.settings import number_in
 
 _MAX_OVERLAYS = 24
 
@@ -26,13 +26,17 @@ class Series(Generic[Item]):
     marker: str
     shift: float
 
-    def places(self, scale: Scale, values: Sequence[Value]) -> np.ndarray:
+    def positions(self, scale: Scale, x: str) -> np.ndarray:
         """Among categories each series stands a little aside, so that none hides another."""
-        return np.array([scale.at(value) + self.shift * (not scale.numeric) for value in values])
+        shift = 0 if scale.numeric else self.shift
+        return np.array([scale.at(item.values[x]) + shift for item in self.items])
 
 
 class Canvas(Frame, Generic[Item]):
-    """Panels of overlaid series, so that items which differ in a setting never share a line."""
+    """Panels of overlaid series, so that items which differ in a setting never share a line.
+
+    The items are curves, cells, or anything else with `values`. A series runs along `x`, in order.
+    """
 
     def __init__(
         self,
@@ -47,9 +51,8 @@ class Canvas(Frame, Generic[Item]):
         share_x: bool = True,
     ) -> None:
         self._names, hue = results.names, plot.hue or hue
-        others = independent_of(
-            [x] if x else [], sorted(varying, key=lambda name: name != hue), items
-        )
+        hue_first = sorted(varying, key=lambda name: name != hue)
+        others = independent_of([x] if x else [], hue_first, items)
         sizes = {name: combinations_of(items, name) for name in others}
         fitting = [name for name in others if sizes[name] <= _MAX_OVERLAYS] if overlay else []
         methods = [name for name in fitting if results.layout.by_name[name].role == "method"]
@@ -57,18 +60,14 @@ class Canvas(Frame, Generic[Item]):
         if len(plot.axes) == 1:
             self._hue_names = fitting
         self._panel_names = [name for name in others if name not in self._hue_names]
-        self._panels = grouped_by(items, self._panel_names)
+        self._panels = grouped_by(sorted_by(items, x) if x else items, self._panel_names)
         self._hues = list(grouped_by(items, self._hue_names))
         super().__init__(plot, len(self._panels), split_by=self._panel_names, share_x=share_x)
         ordered = all(len(key) == 1 and number_in(key[0]) is not None for key in self._hues)
         self._looks = self.unused_looks(len(self._hues), ordered=ordered)
         self._lead = [Label(plot.label)] if plot.label else []
-        if (
-            plot.label is None
-            and len(results.parts) == 1
-            and plot.axes
-            and (self.shared or not self._hue_names)
-        ):
+        is_unnamed = plot.label is None and len(results.parts) == 1
+        if is_unnamed and plot.axes and (self.shared or not self._hue_names):
             # Other drawings may share the axes, so the legend says which this one is.
             name = PurePosixPath(str(results.store.location)).name
             self._lead = [listed([name, *filter(None, [results.selection])])]
@@ -79,7 +78,8 @@ class Canvas(Frame, Generic[Item]):
         for axes, items in zip(self.axes, self._panels.values(), strict=False):
             for key, members in grouped_by(items, self._hue_names).items():
                 label = listed([*self._lead, *map(self._names.naming, self._hue_names, key)])
-                label = joined(" " * label.startswith("_"), label)  # or the legend would skip it
+                if label.startswith("_"):
+                    label = joined(" ", label)  # or the legend would skip it
                 index, count = self._hues.index(key), len(self._hues)
                 shift = (index - (count - 1) / 2) * min(0.12, 0.6 / count)
                 yield axes, Series(members, label or None, *self._looks[index], shift)

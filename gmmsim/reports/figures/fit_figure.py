@@ -20,9 +20,13 @@ def draw_fit(sample: Sample, fit: Fit, path: Path) -> None:
             values = sample.x[:, index]
             edges = _bin_edges(sample, values)
             axes.hist(
-                values, edges.tolist(), weights=sample.counts, density=True, color="0.82",
+                values,
+                edges.tolist(),
+                weights=sample.counts,
+                density=True,
+                color="0.82",
                 label="data",
-            )  # fmt: skip
+            )
             grid = np.linspace(edges[0], edges[-1], 500)
             marginal = Mixture(mixture.weights, mixture.means[:, index], mixture.stds[:, index])
             densities = np.exp(marginal.log_joint(grid))
@@ -42,9 +46,10 @@ def _bin_edges(sample: Sample, values: np.ndarray) -> np.ndarray:
         cuts = np.unique(sample.edges[np.isfinite(sample.edges)])
         cuts = cuts[np.append(True, np.diff(cuts) > 1e-6 * np.ptp(cuts))]
         below, above = 2 * values[0] - cuts[0], 2 * values[-1] - cuts[-1]
-        return np.concatenate(
-            [[below] * int(below < cuts[0] > values[0]), cuts, [above] * int(values[-1] > cuts[-1])]
-        )
+        # An open class at either end is drawn with its value in the middle.
+        if values[0] < cuts[0]:
+            cuts = np.append(below, cuts)
+        return np.append(cuts, above) if values[-1] > cuts[-1] else cuts
     # Rounded data comb a histogram unless each bin holds a whole number of their steps.
     step = np.diff(np.unique(values[:100_000])).min(initial=np.ptp(values))
     width = step * np.ceil(np.ptp(values) / np.clip(1.3 * np.sqrt(sample.n), 10, 60) / step)

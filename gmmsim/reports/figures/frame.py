@@ -33,6 +33,10 @@ COLUMN_WIDTH, PAGE_WIDTH = 3.5, 7.0
 Limits = tuple[float | None, float | None]
 
 
+class NothingToDraw(Exception):
+    """Says why. A report passes over such a plot, and `gmmsim plot` refuses it."""
+
+
 @dataclass(frozen=True)
 class Drawing(Plot):
     """A plot, with the choices that only `gmmsim.plot` offers."""
@@ -73,31 +77,30 @@ class Frame:
         self._colours_used = {to_hex(line.get_color()) for line in earlier}
         self._markers_used = [line.get_marker() for line in earlier]
         if plot.axes:
-            if len(plot.axes) != count:
-                why = f", one for each {' and '.join(split_by)}" * bool(split_by)
-                raise InputError(
-                    f"this {plot.kind} plot has {count} panel{'s' * (count > 1)}{why}, and ax has "
-                    f"{len(plot.axes)}. Give as many axes, or select with where."
-                )
+            _check_count(plot, count, split_by)
             self.figure = cast(Figure, plot.axes[0].figure.figure)  # past any subfigure
             self.axes, self.columns = list(plot.axes), 1
-            return
+        else:
+            self._make_figure(min(count, MAX_PANELS), share_x, share_y, size)
 
-        count = min(count, MAX_PANELS)
-        styled = (
-            (None, None) if is_default("figure.figsize") else matplotlib.rcParams["figure.figsize"]
-        )
-        width = (
-            plot.width
-            or styled[0]
-            or (size[0] if size else COLUMN_WIDTH if count == 1 else PAGE_WIDTH)
-        )
+    def _make_figure(
+        self, count: int, share_x: bool, share_y: bool, size: tuple[float, float] | None
+    ) -> None:
+        """The user's size comes first, then their style's, then the plot's own `size`."""
+        plot, styled = self._plot, (None, None)
+        if not is_default("figure.figsize"):
+            styled = matplotlib.rcParams["figure.figsize"]
+        usual_width = COLUMN_WIDTH if count == 1 else PAGE_WIDTH
+        width = plot.width or styled[0] or (size[0] if size else usual_width)
         self._height = plot.height or (None if plot.width else styled[1])
-        columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
+
+        columns = count if count <= 3 else math.ceil(math.sqrt(count))
         self.columns = min(columns, max(int(width / 1.6), 1))
         lines = math.ceil(count / self.columns)
-        height = size[1] if size else 0.9 + lines * min(max(0.6 * width / self.columns, 1.65), 3.3)
-        height += 0.3 * (lines - 1) * (not share_x)  # each row has its own labels
+        line_height = min(max(0.6 * width / self.columns, 1.65), 3.3)
+        height = size[1] if size else 0.9 + lines * line_height
+        if not share_x:
+            height += 0.3 * (lines - 1)  # each row has its own labels
         self.figure = StyledFigure(figsize=(width, self._height or height), layout="constrained")
         grid = self.figure.subplots(
             lines, self.columns, sharex=share_x, sharey=share_y, squeeze=False
@@ -180,6 +183,16 @@ class Frame:
         return sorted(entries.values(), key=_is_key)
 
 
+def _check_count(plot: Drawing, count: int, split_by: Sequence[str]) -> None:
+    if len(plot.axes) != count:
+        panels = f"{count} panels" if count > 1 else "1 panel"
+        why = f", one for each {' and '.join(split_by)}" if split_by else ""
+        raise InputError(
+            f"this {plot.kind} plot has {panels}{why}, and ax has {len(plot.axes)}. Give as many "
+            "axes, or select with where."
+        )
+
+
 def _most_columns(labels: Sequence[str], room: int) -> int:
     widths = [
         max(1.15 * printed_length(Label(line)) for line in label.split("\n")) + 6
@@ -211,7 +224,8 @@ def _adjust(
             )
         for mark in (*axes.lines, *axes.collections):
             mark.set_clip_on(True)  # some may overhang the edge, which has now moved
-        low, high = sorted((axes.set_xlim if which == "x" else axes.set_ylim)(*limits))
+        set_limits = axes.set_xlim if which == "x" else axes.set_ylim
+        low, high = sorted(set_limits(*limits))
         for text in (each for each in axes.texts if each.get_transform() is axes.transData):
             if not low <= text.get_position()[which == "y"] <= high:
                 text.set_visible(False)  # cut short, a contour's 10k would read 0k

@@ -8,14 +8,16 @@ from matplotlib.axes import Axes
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate
+from gmmsim.reports.formulas import exponent_text
 from gmmsim.spec.labels import joined
+from gmmsim.spec.numbers import written
 
 # A white edge, for lines and text that lie over colour.
 HALO: Any = [patheffects.withStroke(linewidth=2.6, foreground="white")]
 
 
 def ends_of(heights: np.ndarray) -> list[int]:
-    """The first and the last place that has a height."""
+    """The first and the last position that has a height."""
     known = np.flatnonzero(np.isfinite(heights)).tolist()
     return known[:1] + known[-1:]
 
@@ -32,7 +34,9 @@ def draw_theory(
     """Dashes end in their series' marker, in small, so that they can be told apart in grey."""
     if np.isfinite(predicted).any():
         ends: Any = {"marker": marker, "markersize": 2, "markevery": ends_of(predicted)}
-        axes.plot(x, predicted, style, color=colour, linewidth=0.9, **ends if style == "--" else {})
+        if style != "--":
+            ends = {}
+        axes.plot(x, predicted, style, color=colour, linewidth=0.9, **ends)
         axes.plot([], [], style, color="0.3", linewidth=0.9, label=name)
 
 
@@ -52,9 +56,9 @@ def draw_shape(
     heights = np.log(shape[known]) + np.log(measured[anchor]) - np.log(shape[anchor])
     ceiling = np.log(np.nanmax(measured) * (30 if axes.get_yscale() == "log" else 3))
     scale = axes.xaxis.get_transform()
-    places = scale.transform(x[known])
-    fine = np.union1d(np.linspace(places.min(), places.max(), 400), places)
-    heights, across = np.interp(fine, places, heights), scale.inverted().transform(fine)
+    positions = scale.transform(x[known])
+    fine = np.union1d(np.linspace(positions.min(), positions.max(), 400), positions)
+    heights, across = np.interp(fine, positions, heights), scale.inverted().transform(fine)
     inside = heights <= ceiling
     line = np.exp(np.where(inside, heights, np.nan))
     axes.plot(across, line, ":", color=colour)
@@ -69,7 +73,7 @@ def draw_slope(axes: Axes, x: np.ndarray, measured: np.ndarray, slope: float, co
     if usable.sum() > 1:
         height = np.mean(np.log(measured[usable]) - slope * np.log(x[usable]))
         axes.plot(x, np.exp(height + slope * np.log(x)), "-.", color=colour, linewidth=0.6)
-        label = f"slope {slope:g} (height fitted)".replace("-", "−")
+        label = f"slope {written(slope, 6, typeset=True)} (height fitted)"
         axes.plot([], [], "-.", color="0.3", linewidth=0.6, label=label)
 
 
@@ -89,9 +93,12 @@ def draw_hollow(
     axes.plot([], [], marker, color="0.3", label=label, **hollow)
 
 
-def exponent_label(places: list[float], estimates: list[Estimate], *, of: int) -> str:
+def exponent_label(positions: list[float], estimates: list[Estimate], *, of: int) -> str:
     """`of` counts the series' points, with those that no fit in logs can take."""
-    power = scaling.exponent(places, estimates)
-    label = f", exponent {power.value:.2f} [{power.low:.2f}, {power.high:.2f}]".replace("-", "−")
-    label += ", but no power law" * scaling.strays(places, estimates)
-    return label + (f" from {len(places)} of {of} points" if len(places) < of else "")
+    value, interval = exponent_text(scaling.exponent(positions, estimates))
+    label = f", exponent {value} {interval}"
+    if scaling.strays(positions, estimates):
+        label += ", but no power law"
+    if len(positions) < of:
+        label += f" from {len(positions)} of {of} points"
+    return label

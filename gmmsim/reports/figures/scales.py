@@ -1,13 +1,14 @@
 """Where values go along an axis, and what its ticks say."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from gmmsim.analysis.spacing import Spacing
 from gmmsim.errors import InputError
 from gmmsim.reports.figures.style import characters_in, typeset, typesetter
 from gmmsim.results.grouping import sort_key
@@ -20,16 +21,13 @@ _MINOR_DIGITS = ((3.5, range(10)), (1.4, (2, 3, 5, 7)), (0.5, (2, 5)))
 
 
 class Scale:
-    """Places a setting's values along an axis: linear, logarithmic, or as categories."""
+    """Puts a setting's values along x: as numbers, or else as categories at 0, 1, 2 and so on."""
 
-    def __init__(self, values: Sequence[Any], log: bool | None = None) -> None:
+    def __init__(self, values: Iterable[Any], log: bool | None = None) -> None:
         self.values = sorted(set(values), key=sort_key)
         self.numeric = all(number_in(value) is not None for value in self.values)
-        self.log = (
-            self.numeric
-            and self.at(self.values[0]) > 0
-            and (self._looks_logarithmic() if log is None else log)
-        )
+        self.spacing = Spacing.for_figure([self.at(value) for value in self.values], log)
+        self.log = self.spacing.scale == "log"
 
     def at(self, value: Any) -> float:
         return float(value if self.numeric else self.values.index(value))
@@ -38,30 +36,19 @@ class Scale:
         """Dashes, or crosses where a line would not show or has no meaning."""
         return "--" if self.numeric and np.isfinite(predicted).sum() > 1 else "x"
 
-    def edges(self) -> np.ndarray:
-        """The borders of a cell around each value."""
-        places = np.array([self.at(value) for value in self.values])
-        places = np.log(places) if self.log else places
-        half = np.diff(places) / 2 if len(places) > 1 else np.array([0.35])
-        half = half.clip(max=0.5) if self.log else half  # no outer cell claims a whole decade
-        edges = np.concatenate(
-            [[places[0] - half[0]], (places[1:] + places[:-1]) / 2, [places[-1] + half[-1]]]
-        )
-        return np.exp(edges) if self.log else edges
-
     def apply(self, axes: Axes, *, shared: bool = False) -> None:
         """`shared` axes hold the user's earlier drawing too, which the ticks must still serve."""
         if self.log:
             log_axis(axes, "x")
-        places = [self.at(value) for value in self.values]
-        gaps = np.diff(np.log(places) if self.log else places)
+        positions = self.spacing.values.tolist()
+        gaps = np.diff(self.spacing.coordinate(positions))
         if not self.numeric:
             self._name_categories(axes, shared)
         elif shared:
             if axes.get_xscale() == "linear":
                 axes.set_xscale("linear")  # brings the automatic ticks back
-        elif len(places) == 1 or (len(places) <= 7 and gaps.min() > gaps.sum() / 11):
-            axes.set_xticks(places, [typeset(tick_label(place)) for place in places])
+        elif len(positions) == 1 or (len(positions) <= 7 and gaps.min() > gaps.sum() / 11):
+            axes.set_xticks(positions, [typeset(tick_label(position)) for position in positions])
             axes.xaxis.set_minor_locator(ticker.NullLocator())
 
     def _name_categories(self, axes: Axes, shared: bool) -> None:
@@ -76,15 +63,6 @@ class Scale:
         slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if crowded else {}
         axes.set_xticks(range(len(names)), names, **slant)
         axes.set_xlim(-0.5, len(names) - 0.5)
-
-    def _looks_logarithmic(self) -> bool:
-        values = np.array(self.values, float)
-        if len(values) < 3 or values[-1] < 4 * values[0]:
-            return False
-        if values[-1] > 1000 * values[0]:
-            return True
-        linear, logarithmic = np.diff(values), np.diff(np.log(values))
-        return bool(logarithmic.std() / logarithmic.mean() < linear.std() / linear.mean())
 
 
 def log_axis(axes: Axes, which: str) -> None:

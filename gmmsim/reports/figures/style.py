@@ -7,11 +7,9 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 import matplotlib
 import matplotlib.style
-from fontTools import subset
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
@@ -136,12 +134,8 @@ class StyledFigure(Figure):
 def rendered(figure: Figure, kind: str) -> bytes:
     """The content of a png, pdf or svg file."""
     content = io.BytesIO()
-    # A PDF's text is already laid out. Cutting down the font's tables for that would take as long
-    # as all the drawing, and Matplotlib has no option to leave them out.
-    dropped = [*subset.Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
-    without_layout = mock.patch.object(subset.Options, "_drop_tables_default", dropped, create=True)
-    with without_layout:
-        figure.savefig(content, format=kind, **_QUICK_PNG if kind == "png" else {})
+    options = _QUICK_PNG if kind == "png" else {}
+    figure.savefig(content, format=kind, **options)
     return content.getvalue()
 
 

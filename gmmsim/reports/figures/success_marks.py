@@ -17,11 +17,13 @@ _LARGEST_AREA = 45
 _OUTLINE: dict[str, Any] = {"edgecolors": "0.55", "linewidths": 0.4, "clip_on": False}
 
 
-def mark_trials(axes: Axes, place: float, tallies: Sequence[Tally], along: str, most: int) -> None:
-    """One curve's tallies, in a figure whose fullest cell has `most` trials."""
+def mark_trials(
+    axes: Axes, position: float, tallies: Sequence[Tally], along: str, most: int
+) -> None:
+    """One curve's cells, in a figure whose fullest cell has `most` trials."""
     scored = [tally for tally in tallies if tally.trials]
     axes.scatter(
-        [place] * len(scored),
+        [position] * len(scored),
         [number_in(tally.values[along]) or 0 for tally in scored],
         [max(_LARGEST_AREA * tally.trials / most, 2) for tally in scored],
         [tally.successes / tally.trials for tally in scored],
@@ -37,6 +39,9 @@ def add_success_key(figure: Figure, panels: list[Axes], most: int | None = None)
         label = f"{most:,} trials, by area"
         panels[0].scatter([], [], _LARGEST_AREA, "white", label=label, **_OUTLINE)
     figure.colorbar(
-        ScalarMappable(**SUCCESS_SHADING), ax=panels, label="success rate",
-        format=formatter(percentage), aspect=30,
-    )  # fmt: skip
+        ScalarMappable(**SUCCESS_SHADING),
+        ax=panels,
+        label="success rate",
+        format=formatter(percentage),
+        aspect=30,
+    )

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from gmmsim.analysis.rates import Array
-from gmmsim.analysis.surface.basis import Ruler
-from gmmsim.reports.figures.frame import Drawing, Frame
+from gmmsim.analysis.spacing import Spacing
+from gmmsim.reports.figures.frame import Drawing, Frame, NothingToDraw
 from gmmsim.reports.figures.scales import log_axis, tick_label
 from gmmsim.reports.figures.style import PALETTE, typeset
 from gmmsim.reports.tables.surfaces import spread_among
@@ -19,6 +19,10 @@ from gmmsim.reports.wording import figure_caption
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface, surfaces_of
 from gmmsim.spec.labels import Label, joined
+from gmmsim.spec.numbers import written
+
+# A prediction can take a second.
+_VALUES_WITH_THEORY = 7
 
 Held = dict[str, float]
 
@@ -31,28 +35,43 @@ class Cut:
     drawn: tuple[str, ...]
     held: Held
 
-    def ruler(self, name: str) -> Ruler:
-        return Ruler.through(self.surface.nodes[:, self.surface.axes.index(name)])
+    def spacing(self, name: str) -> Spacing:
+        return Spacing.for_surface(self.surface.nodes[:, self.surface.axes.index(name)])
 
-    def places(self, *values: Array) -> Array:
-        """Shape (places, axes), for values of the drawn axes that broadcast together."""
-        given: dict[str, float | Array] = {
-            **self.held,
-            **dict(zip(self.drawn, values, strict=True)),
-        }
+    def nodes_at(self, *values: Array) -> Array:
+        """Shape (nodes, axes), for values of the drawn axes that broadcast together."""
+        given: dict[str, float | Array] = dict(self.held)
+        given.update(zip(self.drawn, values, strict=True))
         columns = np.broadcast_arrays(*(given[name] for name in self.surface.axes))
         return np.column_stack([column.ravel() for column in columns])
+
+    def finely(self, name: str, count: int) -> Array:
+        """So many values over one axis's range, together with those that were tried."""
+        spacing = self.spacing(name)
+        return np.union1d(spacing.spread(count), spacing.values)
 
     def nodes(self) -> list[int]:
         """Those that lie in the cut."""
         held = [self.surface.axes.index(name) for name in self.held]
-        return np.flatnonzero(
-            (self.surface.nodes[:, held] == [*self.held.values()]).all(1)
-        ).tolist()
+        matches = self.surface.nodes[:, held] == list(self.held.values())
+        return np.flatnonzero(matches.all(axis=1)).tolist()
 
     def along(self, name: str) -> Array:
         """One axis's value at each of `nodes`."""
         return self.surface.nodes[self.nodes(), self.surface.axes.index(name)]
+
+    def landmarks(self) -> tuple[list[int], Array]:
+        """A few of its nodes, in order, and their values on the first axis drawn."""
+        x, nodes = self.along(self.drawn[0]), self.nodes()
+        chosen = spread_among(x, _VALUES_WITH_THEORY) if len(x) else x
+        return [nodes[int(np.argmax(x == value))] for value in chosen], chosen
+
+    def theory(self, nodes: list[int]) -> Array:
+        return np.array([self.surface.theory(node) for node in nodes], float)
+
+
+def no_surface(needed: str = "a numeric axis") -> NothingToDraw:
+    return NothingToDraw(f"it needs a surface with an n* and {needed} besides n")
 
 
 def drawable(results: Results, least_axes: int = 1) -> list[Surface]:
@@ -112,8 +131,10 @@ class Panels(Frame):
                 self.name_panel(axes, self.in_common(own))
             yield axes, own
             for which, name in zip("xy", own[0].drawn, strict=False):
-                ruler = Ruler.through(np.concatenate([cut.ruler(name).values for cut in own]))
-                _rule(axes, which, ruler, self._results.names.label(name))
+                spacing = Spacing.for_surface(
+                    np.concatenate([cut.spacing(name).values for cut in own])
+                )
+                _lay_out(axes, which, spacing, self._results.names.label(name))
 
     def in_common(self, cuts: Sequence[Cut]) -> list[Label]:
         names = [naming(self._results, cut) for cut in cuts]
@@ -121,24 +142,28 @@ class Panels(Frame):
 
     def captioned(self, detail: str, y_label: str | None = None) -> Figure:
         surfaces = {cut.surface for own in self._panels for cut in own}
-        warning = ". Read the report's cautions first" * any(each.cautions for each in surfaces)
-        return self.finish(joined(figure_caption(self._results, detail), warning), None, y_label)
+        caption = figure_caption(self._results, detail)
+        if any(surface.cautions for surface in surfaces):
+            caption = joined(caption, ". Read the report's cautions first")
+        return self.finish(caption, None, y_label)
 
 
-def _rule(axes: Axes, which: str, ruler: Ruler, label: str) -> None:
+def _lay_out(axes: Axes, which: str, spacing: Spacing, label: str) -> None:
     """Put an axis on the surface's own scale, with ticks at values that were tried."""
     axis = axes.xaxis if which == "x" else axes.yaxis
-    if ruler.scale == "log":
+    if spacing.scale == "log":
         log_axis(axes, which)
-    elif ruler.scale == "asinh":
+    elif spacing.scale == "asinh":
         scale = axes.set_xscale if which == "x" else axes.set_yscale
-        scale("asinh", linear_width=ruler.least_size)
-    ticks = [ruler.values[0]]
-    for value in ruler.values[1:-1]:
-        if np.diff(ruler.position(np.array([ticks[-1], value, ruler.values[-1]]))).min() > 0.19:
+        scale("asinh", linear_width=spacing.knee)
+    ticks = [spacing.values[0]]
+    for value in spacing.values[1:-1]:
+        if np.diff(spacing.position(np.array([ticks[-1], value, spacing.values[-1]]))).min() > 0.19:
             ticks.append(value)
-    ticks.append(ruler.values[-1])
+    ticks.append(spacing.values[-1])
     labels = [typeset(tick_label(tick)) for tick in ticks]
-    axis.set_ticks(ticks, labels if len(set(labels)) == len(ticks) else [f"{t:.8g}" for t in ticks])
+    if len(set(labels)) < len(ticks):
+        labels = [written(tick, 8) for tick in ticks]
+    axis.set_ticks(ticks, labels)
     axis.set_minor_locator(NullLocator())
     axis.set_label_text(typeset(label))

@@ -1,7 +1,7 @@
 """Fitting a surface: each of the link's fields is a smooth function of the settings.
 
-The posterior is Laplace's approximation about the likeliest weights, widened for the doubt in the
-surface's roughness and for trials that share their random streams.
+The posterior is Laplace's approximation about the likeliest weights, widened for the uncertainty
+in the surface's roughness and for trials that share their random streams.
 """
 
 import itertools
@@ -22,21 +22,21 @@ _MOST_STEPS = 80
 # Of a step's squared length in standard errors.
 _TOLERANCE = 0.01
 # A true curve's logit may stray from the link by this times its squared distance from the level.
-_TAIL_DOUBT = 0.1
+_TAIL_STRAY = 0.1
 
 
 @dataclass(frozen=True)
-class Model:
+class Posterior:
     basis: Basis
     blocks: list[slice]
     level: float
     weights: Array
     covariance: Array
 
-    def field(self, name: str, places: Array) -> tuple[Array, Array]:
-        """A field's mean and standard deviation at places of shape (places, axes)."""
+    def field(self, name: str, nodes: Array) -> tuple[Array, Array]:
+        """A field's mean and standard deviation at nodes of shape (nodes, axes)."""
         block = self.blocks[FIELDS.index(name)]
-        terms = self.basis.at(places)[:, : block.stop - block.start]
+        terms = self.basis.at(nodes)[:, : block.stop - block.start]
         variance = np.sum(terms @ self.covariance[block, block] * terms, axis=1)
         return terms @ self.weights[block], np.sqrt(variance)
 
@@ -44,9 +44,9 @@ class Model:
         """Between linear functions of log n*, each given as a row of weights on the basis."""
         return sums_of_terms @ self.covariance[self.blocks[0], self.blocks[0]] @ sums_of_terms.T
 
-    def rates(self, places: Array, n: Array) -> tuple[Array, Array]:
-        """The success rate at each place with its own n, and the derivatives by the fields."""
-        fields = _fields(self.basis.at(places), self.blocks, self.weights)
+    def rates(self, nodes: Array, n: Array) -> tuple[Array, Array]:
+        """The success rate at each node with its own n, and the derivatives by the fields."""
+        fields = _fields(self.basis.at(nodes), self.blocks, self.weights)
         return success_rate(fields, np.log(n), self.level)
 
 
@@ -54,7 +54,7 @@ class Model:
 class Fit:
     """`independent` is the weights' covariance at a known roughness, had no streams been shared."""
 
-    model: Model
+    posterior: Posterior
     likelihood: "Likelihood"
     independent: Array
     effective_clusters: float = np.inf
@@ -113,7 +113,7 @@ class Likelihood:
         return [self.terms[:, : block.stop - block.start] for block in self._blocks]
 
 
-def fit_model(trials: Trials, level: float) -> Fit | None:
+def fit_posterior(trials: Trials, level: float) -> Fit | None:
     """None unless there are both successes and failures, and more than one n."""
     if not 0 < trials.successes.sum() < trials.trials.sum() or np.ptp(trials.n) == 0:
         return None
@@ -124,7 +124,7 @@ def fit_model(trials: Trials, level: float) -> Fit | None:
     fit = _climb(likelihood, basis, prior, weights, level)
     if (credit := _credit(fit)).min() < 0.7:
         likelihood = Likelihood(trials.discounted(credit), basis, prior.blocks, level)
-        fit = _climb(likelihood, basis, prior, fit.model.weights, level)
+        fit = _climb(likelihood, basis, prior, fit.posterior.weights, level)
     return fit if trials.clusters is None else _allowing_for_clusters(fit)
 
 
@@ -133,8 +133,8 @@ def _credit(fit: Fit) -> Array:
 
     Otherwise enough trials in the tails would decide where the middle of the curve lies.
     """
-    rates = fit.likelihood.rates(fit.model.weights)[0].clip(1e-3, 1 - 1e-3)
-    stray = _TAIL_DOUBT * (logit(rates) - logit(fit.model.level)) ** 2
+    rates = fit.likelihood.rates(fit.posterior.weights)[0].clip(1e-3, 1 - 1e-3)
+    stray = _TAIL_STRAY * (logit(rates) - logit(fit.posterior.level)) ** 2
     return 1 / (1 + fit.likelihood.trials.trials * rates * (1 - rates) * stray**2)
 
 
@@ -158,8 +158,8 @@ def _climb(likelihood: Likelihood, basis: Basis, prior: Prior, weights: Array, l
         if share * gradient @ step + revision @ revision < _TOLERANCE:
             break
         roughness += revision / max(1, 2 * np.abs(revision).max())
-    model = Model(basis, prior.blocks, level, weights, scales * (covariance + widening))
-    return Fit(model, likelihood, scales * covariance)
+    posterior = Posterior(basis, prior.blocks, level, weights, scales * (covariance + widening))
+    return Fit(posterior, likelihood, scales * covariance)
 
 
 def _useful_share(
@@ -225,8 +225,8 @@ def _allowing_for_clusters(fit: Fit) -> Fit:
 
     It is never narrowed: with few clusters, a small variance may be luck.
     """
-    likelihood, model, trials = fit.likelihood, fit.model, fit.likelihood.trials
-    rates, derivatives = likelihood.rates(model.weights)
+    likelihood, posterior, trials = fit.likelihood, fit.posterior, fit.likelihood.trials
+    rates, derivatives = likelihood.rates(posterior.weights)
     values, vectors = np.linalg.eigh(fit.independent)
     root = vectors * np.sqrt(values.clip(min=0))
     scores = likelihood.cluster_scores(rates, derivatives) @ root
@@ -234,13 +234,13 @@ def _allowing_for_clusters(fit: Fit) -> Fit:
     apart = root.T @ likelihood.products(squares / (rates * (1 - rates)) ** 2, derivatives) @ root
     sizes = np.sum(scores**2, axis=1)
     count = float(sizes.sum() ** 2 / (sizes @ sizes))
-    # Few clusters understate their own variance, and leave it in doubt as in Student's t.
+    # Few clusters understate their own variance, and leave it uncertain, as in Student's t.
     freedom = max(count - 2, 1)
     small_sample = (stdtrit(freedom, 0.975) / Z_95) ** 2 * (1 + 2 / freedom)
     values, vectors = np.linalg.eigh(small_sample * (scores.T @ scores - apart))
     excess = root @ vectors * np.sqrt(values.clip(min=0))
-    model = replace(model, covariance=model.covariance + excess @ excess.T)
-    return replace(fit, model=model, effective_clusters=count)
+    posterior = replace(posterior, covariance=posterior.covariance + excess @ excess.T)
+    return replace(fit, posterior=posterior, effective_clusters=count)
 
 
 def _fields(terms: Array, blocks: list[slice], weights: Array) -> Array:
