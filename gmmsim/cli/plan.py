@@ -1,6 +1,7 @@
 """What --dry-run prints."""
 
 from gmmsim.engine import machine
+from gmmsim.spec.numbers import written
 from gmmsim.store.ledger import Ledger
 from gmmsim.store.store import Store, has_store
 from gmmsim.study.estimate import NoForecast, Work, forecast, typical_search
@@ -65,5 +66,5 @@ def _outlook(study: Study, work: list[Work], store: Store | None) -> list[str]:
 def _duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
-            return f"{float(f'{seconds / length:.2g}'):,g} {unit}"
+            return f"{written(seconds / length, 2)} {unit}"
     return f"{max(round(seconds), 1)} s"

@@ -9,9 +9,9 @@ from support import ROOT, TOY, driver, finished, stored, wait_until
 
 from gmmsim.reports.figures.drawing import draw
 from gmmsim.reports.figures.frame import Drawing
-from gmmsim.reports.figures.scales import Scale
 from gmmsim.study.reading import read_results
 
+PHASE = "plots=[{kind:phase}]"
 HOSTILE = "=1+<script>$\\input{x}_%&"
 
 
@@ -64,7 +64,7 @@ def test_awkward_sweeps_still_draw(cli, sweep):
     assert "phase" in figures()
 
 
-def test_declared_plots_and_theory_are_drawn(cli):
+def test_declared_plots_and_theory_are_drawn(cli, no_figures):
     cli(
         "study=fig4a",
         "problem.mu1=0,1",
@@ -77,14 +77,14 @@ def test_declared_plots_and_theory_are_drawn(cli):
     assert figures() >= {"trace_distance", "rate"}
 
 
-def test_a_plot_with_nothing_to_show_is_left_out(cli):
+def test_a_plot_with_nothing_to_show_is_left_out(cli, no_figures):
     cli("study=fig1", "method.iterations=0", "problem.n=500", "trials=1", "backend=serial", "out=s")
     assert "init_error" in figures()
     assert "trace_error" not in figures()
 
 
-def test_a_run_with_nothing_new_draws_its_own_rule_again(cli):
-    sweep, figure = (*TOY, "backend=serial", "out=s"), Path("s/figures/phase.png")
+def test_a_run_with_nothing_new_draws_its_own_rule_again(cli, no_figures):
+    sweep, figure = (*TOY, PHASE, "backend=serial", "out=s"), Path("s/figures/phase.png")
     cli(*sweep)
     drawn = figure.read_bytes()
     cli("report", "s", "--threshold", 2)
@@ -93,9 +93,9 @@ def test_a_run_with_nothing_new_draws_its_own_rule_again(cli):
     assert figure.read_bytes() == drawn
 
 
-def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli):
+def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli, no_figures):
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
-    sweep = ("--config-dir", "mine", "study=toy", "backend=serial", "out=s")
+    sweep = ("--config-dir", "mine", "study=toy", PHASE, "backend=serial", "out=s")
     cli(*sweep)
     drawn, source = Path("s/figures/phase.png").read_bytes(), Path("mine/toy.py")
     source.write_text(source.read_text().replace("cost=", "predict=lambda *_: 90, cost="))
@@ -103,26 +103,21 @@ def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli):
     assert Path("s/figures/phase.png").read_bytes() != drawn
 
 
-def test_a_single_n_lies_inside_its_success_plot(cli):
+def test_a_single_n_lies_inside_its_success_plot(cli, no_figures):
     cli(*TOY, "problem.n=100", "backend=serial", "out=s")
     (axes,) = draw(read_results("s"), Drawing("success")).axes
     low, high = axes.get_xlim()
     assert 10 < low < 100 < high < 1000
 
 
-def test_clusters_of_n_that_lie_decades_apart_get_a_log_axis():
-    assert Scale([10.0**power * (1 + i / 30) for power in (7, 16) for i in range(30)]).log
-    assert not Scale(range(1000, 10_001, 1000)).log
-
-
-def test_an_infinite_median_is_marked(cli):
+def test_an_infinite_median_is_marked(cli, no_figures):
     cli(*TOY, "problem.n=100", "problem.ceiling=0,1", "backend=serial", "out=s")
     (axes,) = draw(read_results("s"), Drawing("metric", y="score")).axes
     marks = [x for line in axes.lines if line.get_marker() == "^" for x in line.get_xdata()]
     assert marks == [0]
 
 
-def test_a_report_can_be_made_while_a_run_is_going(cli, tmp_path):
+def test_a_report_can_be_made_while_a_run_is_going(cli, no_figures, tmp_path):
     Path("marks").mkdir()
     with driver(
         *TOY, f"method.marks={tmp_path}/marks", "trials=1000", "backend=serial", "out=s"

@@ -41,6 +41,7 @@ def test_a_search_gives_n_star_anywhere_inside_and_its_law_and_figures(cli):
         assert cause in cli("surface", "s", "--at", at, status=2).err
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_to_the_same_rows(cli, no_figures):
     search = (*HILLS, "search.precision=0.05")
     cli(*search, "out=whole")

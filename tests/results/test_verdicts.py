@@ -35,7 +35,7 @@ def legend_of(kind, out="s"):
     return [text.get_text() for text in figure.legends[0].texts]
 
 
-def test_a_curve_with_no_usable_trial_stays_in_every_output(cli):
+def test_a_curve_with_no_usable_trial_stays_in_every_output(cli, no_figures):
     said = cli(*TOY, "method.fault=none,raise", "backend=serial", "out=s", status=1)
     healthy, crashed = gmmsim.boundary("s")
     assert (healthy["status"], healthy["cautions"]) == ("found", [])

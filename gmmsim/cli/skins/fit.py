@@ -11,6 +11,7 @@ import gmmsim
 from gmmsim.cli.output import print_json
 from gmmsim.fitting.result import Fit
 from gmmsim.reports.tables.text_table import TextTable
+from gmmsim.spec.numbers import written
 
 
 def fit(data: os.PathLike[str], *, json: bool = False, **keywords: Any) -> None:
@@ -108,9 +109,4 @@ def _candidates(found: Fit) -> TextTable:
 
 def _number(value: float, scale: float) -> str:
     """To the fourth digit of `scale`."""
-    if not math.isfinite(value):
-        return "unbounded"
-    decimals = 3 - math.floor(math.log10(scale))
-    return (
-        f"{value:.{max(decimals, 0)}f}" if decimals < 10 and abs(value) < 1e15 else f"{value:.8g}"
-    )
+    return written(value, 4, scale=scale) if math.isfinite(value) else "unbounded"

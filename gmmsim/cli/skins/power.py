@@ -13,6 +13,7 @@ from gmmsim.api.plans import Power
 from gmmsim.cli.output import print_json
 from gmmsim.cli.skins.fit import components_table
 from gmmsim.reports.tables.text_table import TextTable
+from gmmsim.spec.numbers import written
 
 
 def power(data: os.PathLike[str], *overrides: str, json: bool = False, **keywords: Any) -> None:
@@ -57,4 +58,4 @@ def _sentences(found: Power) -> list[str]:
 
 
 def _size(n: float | None) -> str:
-    return "unbounded" if n is None or not math.isfinite(n) else f"{float(f'{n:.3g}'):,.0f}"
+    return "unbounded" if n is None or not math.isfinite(n) else written(round(n))

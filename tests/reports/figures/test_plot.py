@@ -1,6 +1,8 @@
 """`plot`: what is drawn is what the tables say, and it looks as the user asked."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
@@ -8,9 +10,11 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from support import run_rivals
+from support import TOY, run_rivals
 
 import gmmsim
+from gmmsim.reports.figures import kinds
+from gmmsim.spec.plot_kinds import PLOT_KINDS
 
 GRID = ("problem.scale=50,100,200", "problem.n=log:12:1600:6", "trials=24")
 
@@ -147,3 +151,20 @@ def test_mixtures_go_by_their_files_names(cli, no_figures):
 def test_a_figure_that_cannot_be_drawn_says_why(cli, stores, flags, said):
     assert said in cli("plot", stores[0], "-o", "f.png", *flags, status=2).err
     assert not list(Path().glob("f.*"))
+
+
+def test_every_kind_has_its_file_and_its_line():
+    files = {path.stem for path in Path(kinds.__file__).parent.glob("[!_]*.py")}
+    assert files == set(PLOT_KINDS)
+
+
+def test_checking_a_studys_plots_loads_no_matplotlib():
+    script = """if True:
+        import sys
+        from gmmsim.cli.main import main
+        assert main([*sys.argv[1:], "plots=[{kind:phse}]"]) == 2
+        assert "matplotlib" not in sys.modules
+    """
+    done = subprocess.run([sys.executable, "-c", script, *TOY], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "plots[0].kind cannot be phse. Did you mean phase?" in done.stderr
