@@ -2,6 +2,7 @@
 # Fill in YOUR_AMI with Ubuntu 24.04's image in your region, which this prints:
 #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text --name \
 #     /aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+# To submit to it, this machine needs gmmsim's `cluster` extra.
 cluster_name: gmmsim
 auth_mode: token
 max_workers: 16
@@ -54,7 +55,7 @@ initialization_commands: []
 setup_commands:
   - cloud-init status --wait || true  # a new machine's own apt holds the locks
   - sudo apt-get update -qq && sudo DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -o DPkg::Lock::Timeout=300 install -y -qq python3-venv
-  - bash ~/gmmsim/scripts/setup s3
+  - bash ~/gmmsim/scripts/setup cluster s3
   - grep -q gmmsim/.venv ~/.bashrc || echo 'export PATH=~/gmmsim/.venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
 head_setup_commands:
   - ~/gmmsim/.venv/bin/pip install --quiet boto3  # for the autoscaler

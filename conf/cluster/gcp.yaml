@@ -1,5 +1,6 @@
 # A standard head, and spot workers that come and go. Never launched: see docs/cluster.md.
 # Fill in YOUR_PROJECT.
+# To submit to it, this machine needs gmmsim's `cluster` extra.
 cluster_name: gmmsim
 auth_mode: token
 max_workers: 16
@@ -64,7 +65,7 @@ initialization_commands: []
 setup_commands:
   - cloud-init status --wait || true  # a new machine's own apt holds the locks
   - sudo apt-get update -qq && sudo DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -o DPkg::Lock::Timeout=300 install -y -qq python3-venv
-  - bash ~/gmmsim/scripts/setup s3
+  - bash ~/gmmsim/scripts/setup cluster s3
   - grep -q gmmsim/.venv ~/.bashrc || echo 'export PATH=~/gmmsim/.venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
 head_setup_commands:
   - ~/gmmsim/.venv/bin/pip install --quiet google-api-python-client google-auth-httplib2 cryptography  # for the autoscaler

@@ -1,5 +1,6 @@
 # Your own machines. Each needs SSH, rsync and the same Python, 3.11 to 3.14, with venv.
 # Fill in the capitals. Every machine in worker_ips is used.
+# To submit to it, this machine needs gmmsim's `cluster` extra.
 cluster_name: gmmsim
 auth_mode: token
 upscaling_speed: 1.0
@@ -30,7 +31,7 @@ file_mounts_sync_continuously: false
 # Every key below is written out, because Ray's defaults install another version of it.
 initialization_commands: []
 setup_commands:
-  - bash ~/gmmsim/scripts/setup s3
+  - bash ~/gmmsim/scripts/setup cluster s3
   - grep -q gmmsim/.venv ~/.bashrc || echo 'export PATH=~/gmmsim/.venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
 head_setup_commands: []
 worker_setup_commands: []

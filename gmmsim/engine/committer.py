@@ -107,7 +107,8 @@ class Committer:
             committed = self._commit()
             if abandoned or self._is_hopeless() or (finishing and not self._waiting):
                 return
-            if committed and (commits := commits + 1) % _COMMITS_BETWEEN_MERGES == 0:
+            commits += committed
+            if committed and commits % _COMMITS_BETWEEN_MERGES == 0:
                 self._compact()
 
     def _commit(self) -> bool:
@@ -127,11 +128,13 @@ class Committer:
             if 0 < self._spooled <= len(tables):
                 self._spool.clear()
             self._spooled = max(self._spooled - len(tables), 0)
-        self._failing_since, self._store_is_gone = None, False
+        self._failing_since = None
+        self._store_is_gone = False
         return True
 
     def _failed(self, error: OSError, began: float) -> None:
-        is_outage, is_new = isinstance(error, ConnectionError), self._failing_since is None
+        is_outage = isinstance(error, ConnectionError)
+        is_new = self._failing_since is None
         self._problem = error
         if is_new:
             self._failing_since = began
@@ -140,7 +143,9 @@ class Committer:
         elif is_new and not self._abandoned.is_set():
             log.warning(
                 "%s: %s. The run goes on, and keeps trying for %.0f s.",
-                *(self._store.location, error, OUTAGE_SECONDS),
+                self._store.location,
+                error,
+                OUTAGE_SECONDS,
             )
 
     def _record_is_gone(self) -> bool:
@@ -158,12 +163,13 @@ class Committer:
 
     def _keep_spooling(self, ended: threading.Event) -> None:
         """A thread of its own, since a silent server holds the writer up for many seconds."""
-        oldest = None
+        oldest_before = None
         while not ended.wait(_SECONDS_BETWEEN_COMMITS):
             with self._lock:
-                before, oldest = oldest, self._waiting[0] if self._waiting else None
-            if oldest is not None and oldest is before:
+                oldest = self._waiting[0] if self._waiting else None
+            if oldest is not None and oldest is oldest_before:
                 self._spool_waiting()
+            oldest_before = oldest
 
     def _spool_waiting(self) -> None:
         with self._lock:
@@ -190,17 +196,17 @@ class Committer:
             lost = sum(map(len, self._waiting[self._spooled :]))
         location, folder = self._store.location, self._spool.folder
         if self._store_is_gone:
-            places = [f"{stored:,} went to {location}, which no longer has this run's files"]
+            accounts = [f"{stored:,} went to {location}, which no longer has this run's files"]
             fate = "for that store if it is restored, or for `gmmsim merge`"
         else:
-            places = [f"{stored:,} are stored in {location}"]
+            accounts = [f"{stored:,} are stored in {location}"]
             fate = "from where the next run on this machine sends them"
         if spooled:
-            places.append(f"{spooled:,} are kept in {folder}, {fate}")
+            accounts.append(f"{spooled:,} are kept in {folder}, {fate}")
         if lost:
             why = _cause(self._spool_problem) if self._spool_problem else "the run was cut short"
-            places.append(f"{lost:,} could not be kept ({why}), and must be computed again")
-        return f"This run finished {stored + spooled + lost:,} trials: {'; '.join(places)}."
+            accounts.append(f"{lost:,} could not be kept ({why}), and must be computed again")
+        return f"This run finished {stored + spooled + lost:,} trials: {'; '.join(accounts)}."
 
 
 class _GaveUp(Exception):

@@ -23,7 +23,8 @@ def cores() -> int:
     """The cores that this process may use, within a container's quota."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quota = _cgroup_numbers("cpu.max")
-    return min(count or 1, math.ceil(quota[0] / quota[1])) if len(quota) == 2 else count or 1
+    allowed = math.ceil(quota[0] / quota[1]) if len(quota) == 2 else math.inf
+    return int(min(count or 1, allowed))
 
 
 def memory() -> float:

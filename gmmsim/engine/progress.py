@@ -14,7 +14,9 @@ _SECONDS_BETWEEN_LINES = 10.0
 _SECONDS_BETWEEN_REMINDERS = 30.0
 _LONGEST_SILENCE_SECONDS = 600.0
 # No time left is shown before all of these, or ten minutes in place of the share.
-_BATCHES_TO_JUDGE_BY, _SECONDS_TO_JUDGE_BY, _SHARE_TO_JUDGE_BY = 10, 5.0, 0.03
+_BATCHES_TO_JUDGE_BY = 10
+_SECONDS_TO_JUDGE_BY = 5.0
+_SHARE_TO_JUDGE_BY = 0.03
 
 
 class _Reminder:
@@ -29,7 +31,8 @@ class _Reminder:
         if now - self._last <= (self._shortest if news else self._interval):
             return False
         longer = min(2 * self._interval, _LONGEST_SILENCE_SECONDS)
-        self._last, self._interval = now, self._shortest if news else longer
+        self._interval = self._shortest if news else longer
+        self._last = now
         return True
 
 
@@ -77,7 +80,8 @@ class Progress:
         self._waiting_for = what
 
     def start(self) -> None:
-        self._started, self._lines = time.monotonic(), _Reminder(_SECONDS_BETWEEN_LINES)
+        self._started = time.monotonic()
+        self._lines = _Reminder(_SECONDS_BETWEEN_LINES)
         if self._quiet:
             return
         if sys.stderr is not None and sys.stderr.isatty():
@@ -136,9 +140,9 @@ class Progress:
         is_known = self._share() >= _SHARE_TO_JUDGE_BY or watched >= _LONGEST_SILENCE_SECONDS
         if self._batches < _BATCHES_TO_JUDGE_BY or watched < _SECONDS_TO_JUDGE_BY or not is_known:
             return ""
-        left = to_do / pace
         # Once the time that was left has passed with no trial ending, the estimate was wrong.
-        left -= (idle := time.monotonic() - self._advanced)
+        idle = time.monotonic() - self._advanced
+        left = to_do / pace - idle
         return f"about {_clock(left)} left" if left > -1 else f"none has ended for {_clock(idle)}"
 
 

@@ -23,7 +23,8 @@ def fetch_wheels():
         *settings["build-system"]["requires"],
         "editables",  # Hatchling asks for it during an editable install
         *settings["project"]["dependencies"],
-        *settings["project"]["optional-dependencies"].get("s3", []),
+        *settings["project"]["optional-dependencies"]["cluster"],
+        *settings["project"]["optional-dependencies"]["s3"],
     ]
     digest = hashlib.sha256(repr((sys.version, wanted, constraints.read_text())).encode())
     stamp = CACHE / "wheels" / digest.hexdigest()
@@ -61,7 +62,7 @@ def set_up_laptop():
         chown {USER}: {VENV}
         mount --bind {VENV} {HOME}/gmmsim/.venv
     """)
-    user("scripts/setup s3")
+    user("scripts/setup cluster s3")
 
 
 def install_wheel():

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gmmsim.engine.backends.ray import environment, libraries
+from gmmsim.engine.backends.ray import environment, extra, libraries
 from gmmsim.engine.backends.ray.calls import TOKEN_HELP, first_sentence, within
 from gmmsim.errors import InputError, RunError
 
@@ -94,6 +94,8 @@ def _connect(address: str) -> Any:
         raise InputError(
             f"--address must be the dashboard's URL, such as {FORWARDED}; got {address}."
         )
+    if not extra.is_installed():
+        raise InputError(f"submit needs gmmsim's `cluster` extra: run {extra.HOW_TO_INSTALL}.")
     # Ray would let these override the address that was asked for.
     for name in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
         os.environ.pop(name, None)
@@ -117,6 +119,6 @@ def _connect(address: str) -> Any:
         return within(_CONNECT_SECONDS, connect)
     except Exception as error:
         raise InputError(
-            f"cannot use Ray Jobs at {address}: {first_sentence(error)}. Check that the dashboard "
-            f"is forwarded to that address. {TOKEN_HELP}"
+            f"cannot use Ray Jobs at {address}: {first_sentence(error)}. Check that the head has "
+            f"ray[default], and that its dashboard is forwarded to that address. {TOKEN_HELP}"
         ) from None

@@ -51,7 +51,10 @@ def to_install(wanted: list[Requirement], head: HeadPython) -> list[str]:
             log.warning(
                 "the cluster's Python %s gets %s %s in place of this machine's %s, so a trial that "
                 "is replayed here may differ.",
-                *(python, name, chosen[name], own),
+                python,
+                name,
+                chosen[name],
+                own,
             )
     return [f"{name}=={version}" for name, version in chosen.items()]
 
