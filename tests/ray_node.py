@@ -6,7 +6,9 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import write_ray_address
 
-QUICK_HEALTH_CHECKS = {
+SYSTEM_CONFIG = {
+    "worker_niceness": 0,
+    "enable_metrics_collection": False,
     "health_check_initial_delay_ms": 0,
     "health_check_period_ms": 1000,
     "health_check_timeout_ms": 2000,
@@ -17,13 +19,12 @@ directory, address = sys.argv[1:]
 ports = ("node_manager", "min_worker", "max_worker", "dashboard_agent_listen")
 options = {f"{name}_port": 0 for name in ports} | {
     "temp_dir": directory,
+    "include_log_monitor": False,
     "object_store_memory": 80 << 20,
 }
-if address in ("head", "dashboard"):
-    if address == "head":
-        Node.start_api_server = lambda *_, **__: None
-    options |= {"num_cpus": 0, "include_dashboard": address == "dashboard", "dashboard_port": 0}
-    node = Node(RayParams(**options, _system_config=QUICK_HEALTH_CHECKS), head=True)
+if address == "head":
+    options |= {"num_cpus": 0, "include_dashboard": True, "dashboard_port": 0, "no_monitor": True}
+    node = Node(RayParams(**options, _system_config=SYSTEM_CONFIG), head=True)
     # As `ray start` does. Without it, a job joins whichever Ray on this machine it finds first.
     write_ray_address(node.gcs_address, directory)
 else:

@@ -69,6 +69,7 @@ def test_a_version_with_no_wheel_for_the_head_gives_way_to_the_nearest_older(lap
     assert "numpy 2.4.6 in place of this machine's 2.5.0" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_head_too_new_for_those_gets_newer_ones_and_one_with_no_index_is_refused(laptop):
     wheel("numpy", "2.6.0")
     with pytest.raises(InputError, match="No matching distribution found for other-library"):
@@ -120,6 +121,7 @@ def setup(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_setup_passes_over_a_python_without_ray_and_keeps_no_broken_environment(setup):
     python_that_claims(15, ".venv/bin/python")
     Path(".venv/mine.txt").write_text("mine")

@@ -29,7 +29,7 @@ def test_launcher_files_pass_rays_own_validation(name):
     validate_config(prepared)
     assert all((ROOT / source).exists() for source in prepared["file_mounts"].values())
     for key in ("head_setup_commands", "worker_setup_commands"):
-        assert "scripts/setup" in " ".join(prepared[key])
+        assert "scripts/setup cluster" in " ".join(prepared[key])
         assert ".whl" not in " ".join(prepared[key])
 
 
@@ -43,6 +43,7 @@ def test_the_slurm_script_parses():
     assert subprocess.run(["bash", "-n", ROOT / "conf/cluster/slurm.sh"]).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_wheels_launcher_file_sends_nodes_all_that_they_install_from():
     site = Path("a site: with #marks").resolve()
     command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()]
