@@ -53,8 +53,8 @@ class Code:
             return None
         if spec is None:
             return None
-        places = spec.submodule_search_locations or [spec.origin or ""]
-        found = (cls.at(Path(place).absolute().parent, source) for place in places if place)
+        paths = spec.submodule_search_locations or [spec.origin or ""]
+        found = (cls.at(Path(path).absolute().parent, source) for path in paths if path)
         return next(filter(None, found), None)
 
     @property

@@ -33,8 +33,8 @@ def locate(source: str, directories: Sequence[Path], key: str = "experiment") ->
     for directory in directories:
         if (path := directory / Path(target).expanduser()).is_file():
             return f"{path.resolve()}:{name}" if name else str(path.resolve())
-    places = " or ".join(map(str, directories))
-    raise InputError(f"{key}: there is no file {target} in {places}.")
+    searched = " or ".join(map(str, directories))
+    raise InputError(f"{key}: there is no file {target} in {searched}.")
 
 
 def load_experiment(source: str, root: Path | None = None) -> Experiment:

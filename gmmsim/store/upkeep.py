@@ -21,8 +21,7 @@ def as_flags(chosen: RowFilter) -> list[str]:
 def recorded(
     store: WritableStore, last: Run | None, command: list[str], after: Iterable[str] = ()
 ) -> Iterator[None]:
-    """List the change among the runs. Readers take their rule from the last record, so this one
-    is a copy of the one that was last."""
+    """List the change among the runs, as a copy of the `last`: readers take their rule from it."""
     if last is None:
         yield
         return

@@ -77,12 +77,12 @@ def ready_for(store: Store, row: Mapping[str, Value], given: Permission) -> Expe
 
 def with_data_files(experiment: Experiment, store: Store, given: Permission) -> Experiment:
     """With where to look for each data file of the store. None is read until it is asked for."""
-    places: dict[str, list[Path]] = {}
+    recorded: dict[str, list[Path]] = {}
     for run in store.runs():
         for identity, path in run.data_files.items():
-            places.setdefault(identity, []).insert(0, Path(path))
+            recorded.setdefault(identity, []).insert(0, Path(path))
     files = {}
-    for identity, paths in places.items():
+    for identity, paths in recorded.items():
         folders = filter(None, (given.folder, Path.cwd()))
         nearby = [folder / path.name for folder in folders for path in paths]
         files[identity] = DataFile(identity, paths[0].name, [*nearby, *paths])

@@ -1,9 +1,10 @@
 """Running stored trials again."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import pyarrow.compute as pc
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gmmsim.engine import machine
 from gmmsim.engine.backends.local import LocalBackend
@@ -95,8 +96,13 @@ class Replayer:
                 return self._from_worker(self._backend, stored, batch)
             except RunError:  # it cannot load the experiment
                 self.close()
-        with threadpool_limits(1):
+        with self._thread_pools.limit(limits=1):
             return Runner(self._experiment).run(batch)
+
+    @cached_property
+    def _thread_pools(self) -> ThreadpoolController:
+        """Finding them takes longer than a cheap trial."""
+        return ThreadpoolController()
 
     def _from_worker(self, backend: LocalBackend, stored: Row, batch: Batch) -> Rows | Crash:
         allowed = _SLOWER * stored["seconds"] + _SPARE_SECONDS

@@ -4,6 +4,7 @@ import os
 import shutil
 import uuid
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from support import TOY
 from benchmarks.s3_server import client_environment, s3_server, without_cloud_settings
 from gmmsim.engine import committer
 from gmmsim.store.media import bucket as bucket_module
+from gmmsim.store.media.location import location_of
 from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
@@ -24,8 +26,12 @@ from gmmsim.study.running import run_study
 def sweep():
     """Run the toy study without its report, which takes far longer. Gives the new trials."""
 
+    @cache
+    def planned(*overrides):
+        return plan_study(("study=toy", "backend=serial", *overrides), {}, TOY[1])
+
     def run(out, *overrides):
-        study = plan_study(("study=toy", "backend=serial", *overrides), {"out": out}, TOY[1])
+        study = replace(planned(*overrides), out=location_of(out))
         study.check()
         return run_study(study, quiet=True).new
 

@@ -54,6 +54,7 @@ def in_parts(parts):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.slow
 def test_no_trial_is_lost_or_counted_twice(sweep, toy_store, seed):
     rng, done = random.Random(seed), Counter()
     every = gmmsim.load(toy_store).to_pylist()

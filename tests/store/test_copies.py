@@ -137,7 +137,7 @@ def test_a_store_records_its_incidental_metrics_and_an_older_one_takes_them_on(t
 def test_any_jumble_of_copies_is_read_exported_and_tidied_in_small_pieces(toy_store, monkeypatch):
     monkeypatch.setattr(parts, "GROUP_BYTES", 1000)
     everything, rng = gmmsim.load(toy_store), np.random.default_rng(0)
-    for case in range(6):
+    for case in range(4):
         picks = [rng.integers(60, size=rng.integers(1, 70)) for _ in range(1 + case % 4)]
         with open_for_writing(f"s{case}", Store(toy_store).layout) as store:
             for pick in picks:

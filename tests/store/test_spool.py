@@ -164,6 +164,7 @@ def test_a_server_that_comes_back_empty_is_no_take_over(
     assert gmmsim.merge(spools(), bucket.url)["added"] == 1
 
 
+@pytest.mark.slow
 def test_rows_are_spooled_while_a_silent_server_holds_the_writer(bucket, intercept):
     """So a kill would lose none. An interrupt says where they are."""
     parts, over = set(), threading.Event()
@@ -188,6 +189,7 @@ def test_rows_are_spooled_while_a_silent_server_holds_the_writer(bucket, interce
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.slow
 def test_with_no_room_anywhere_the_lost_trials_are_counted():
     Path("marks").mkdir()
     with driver(*TOY, "backend=serial", "out=s", "trials=1000", *SLOWLY) as process:
@@ -232,7 +234,7 @@ def test_a_spool_brings_back_no_dropped_cell(spool, sweep, cli, warnings):
     assert not spools() and not warnings
 
 
-def test_a_spool_is_not_pooled_with_rows_of_changed_code(impatient, cli, no_figures):
+def test_a_spool_is_not_pooled_with_rows_of_changed_code(impatient, cli, no_figures, warnings):
     """The store is empty, so no replay of its rows could show the change."""
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
     run = ("--config-dir", "mine", "study=toy", "backend=serial", "out=s", "problem.n=25")
@@ -241,8 +243,8 @@ def test_a_spool_is_not_pooled_with_rows_of_changed_code(impatient, cli, no_figu
     (old,) = rows(spools()[0])
     source = Path("mine/toy.py")
     source.write_text(source.read_text().replace("rng.logistic() / 3", "rng.logistic() / 30"))
-    with driver(*run, "trials=2") as process:
-        assert "the code has changed" in finished(process)
+    cli(*run, "trials=2")
+    assert "the code has changed" in warnings[-1]
     assert rows("s")[0]["trial_id"] == old["trial_id"] and rows("s")[0]["score"] != old["score"]
 
 

@@ -19,10 +19,10 @@ from gmmsim.store import parts
 from gmmsim.store.store import Store
 from gmmsim.store.writing import open_for_writing
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 SERIAL = (*TOY, "backend=serial", "out=s")
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_other_readers_agree_with_ours(cli):
     cli(
         "problem.n=300",
@@ -40,7 +40,6 @@ def test_other_readers_agree_with_ours(cli):
     assert sorted(duckdb.sql("select * from 's/trials/*.parquet'").df().relative_error) == expected
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_a_kill_during_compaction_doubles_nothing(cli):
     cli(*SERIAL)
     expected, store = rows("s"), Store(Path("s"))
@@ -53,7 +52,7 @@ def test_a_kill_during_compaction_doubles_nothing(cli):
     assert len(list(Path("s/trials").iterdir())) == 1
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_real_kills_while_compacting_lose_nothing(cli):
     cli(*SERIAL)
     expected, layout = rows("s"), Store(Path("s")).layout
@@ -75,7 +74,6 @@ def test_real_kills_while_compacting_lose_nothing(cli):
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:200], lambda b: b[:60] + bytes(40) + b[100:]])
-@pytest.mark.usefixtures("no_figures")
 def test_a_damaged_part_is_named_set_aside_and_recomputed(cli, damage):
     cli(*SERIAL)
     expected, (part,) = rows("s"), Path("s/trials").iterdir()
@@ -90,7 +88,7 @@ def test_a_damaged_part_is_named_set_aside_and_recomputed(cli, damage):
     assert (Path("s/damaged") / part.name).exists()
 
 
-@pytest.mark.usefixtures("no_figures")
+@pytest.mark.slow
 def test_a_disk_that_takes_no_more_stops_the_run_and_keeps_the_rest(cli):
     cli(*SERIAL)
     before = rows("s")
@@ -108,7 +106,6 @@ def test_a_disk_that_takes_no_more_stops_the_run_and_keeps_the_rest(cli):
     assert len(rows("s")) == 5000
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_stores_that_cannot_be_continued_are_refused(cli):
     cli(*SERIAL)
     assert "holds the toy experiment" in cli("out=s", status=2).err
@@ -121,7 +118,6 @@ def test_stores_that_cannot_be_continued_are_refused(cli):
     assert "format 999" in cli("boundary", "s", status=2).err
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_a_setting_added_later_keeps_old_trials_and_a_changed_default_is_refused():
     toy = load_experiment(str(ROOT / "tests/fixtures/toy/toy.py"))
 

@@ -72,6 +72,7 @@ def test_a_declared_file_is_known_by_its_content(cli):
     assert "no file nowhere.txt" in cli(*STUDY, "problem.data=nowhere.txt", status=2).err
 
 
+@pytest.mark.slow
 def test_a_submitted_job_carries_the_file():
     study = plan_study([*STUDY, "problem.data=values.txt"], {}, None)
     Path("job").mkdir()

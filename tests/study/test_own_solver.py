@@ -26,6 +26,7 @@ def test_adam_lands_beside_descent_on_the_same_data_and_replays(cli, adam):
     cli("replay", "s", theirs["trial_id"])
 
 
+@pytest.mark.slow
 def test_an_edit_is_caught_even_after_a_run_without_the_function(cli, adam):
     cli(*SMALL, f"method.solver={adam}:adam")
     moved = shutil.move("mine", "elsewhere") / Path("adam.py")

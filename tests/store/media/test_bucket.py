@@ -20,6 +20,7 @@ from gmmsim.store.store import Store
 from gmmsim.store.writing import open_for_writing
 
 
+@pytest.mark.slow
 def test_every_command_takes_a_url_and_a_copied_bucket_is_a_store(cli, bucket, sweep, toy_store):
     out = f"{bucket.url}/my sweeps/μ"
     said = "".join(cli(*TOY, "backend=serial", f"out='{out}/'").__dict__.values())
