@@ -1,4 +1,4 @@
-# The defaults under every study. docs/studies.md describes each key.
+# The defaults under every study.
 defaults:
   - _self_
   - backend: ray
@@ -7,30 +7,30 @@ defaults:
 study: null  # the name of the study's file
 topic: Other  # the heading that `gmmsim studies` lists it under
 description: ""
-experiment: committee
-problem: {}
-method: {}
+experiment: committee  # built in, or your own FILE.py or module
+problem: {}  # the experiment's settings that make the data
+method: {}  # and those that say how to learn from it
 success:
-  metric: null
+  metric: null  # a trial succeeds when metric ≤ threshold
   threshold: null
-  direction: below
-  equals: null
+  direction: below  # with `above`, when metric ≥ threshold
+  equals: null  # in place of a threshold: the value that succeeds. A true-or-false metric needs neither
 search:
-  strategy: curves
-  level: 0.5
-  precision: 0.15
-  max_trials: 5000
-  max_seconds: null
-  start: null
-  min: null
+  strategy: curves  # each curve alone, or one `surface` over all numeric axes
+  level: 0.5  # the success rate that defines n*, for grids too
+  precision: 0.15  # a search ends when its 95% interval is within ± this
+  max_trials: 5000  # for each curve, or each node of a surface
+  max_seconds: null  # no trial starts after this; the same command carries on
+  start: null  # the first n; null is theory's n*, or 1000
+  min: null  # the range of the setting that is `auto`
   max: null
-  n_min: 1
-  n_max: null
-trials: 20
-seed: 0
-size: default
-sizes: {}
-out: results/${study}
-retry_errors: false
-accept_code: null
-plots: []
+  n_min: 1  # the range of n, where min and max are null
+  n_max: null  # null is the n at which a trial takes 1 GB
+trials: 20  # in each cell of a grid
+seed: 0  # trials of several seeds in one store are pooled
+size: default  # `paper` gives the paper's full grid, where the default is smaller
+sizes: {}  # for each size, the keys that it changes
+out: results/${study}  # the store
+retry_errors: false  # drop the store's crashed rows first, so that they run again
+accept_code: null  # the fingerprint of changed code that may add to the store all the same
+plots: []  # figures for the report, such as {kind: boundary, x: d}

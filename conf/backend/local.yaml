@@ -1,3 +1,4 @@
+# Processes on this machine.
 name: local
 workers: null
 memory_gb: null

@@ -61,7 +61,7 @@ class DataFile:
         return hash(self.identity)
 
     def __repr__(self) -> str:
-        return f"DataFile({self.name!r})"
+        return f"DataFile({self.name!r}, {self.identity})"  # the cache's keys are made of reprs
 
 
 def _identity(content: bytes) -> str:
