@@ -12,13 +12,12 @@ from sklearn.mixture import GaussianMixture
 
 import gmmsim
 from benchmarks.timing import Lines, best_seconds, seconds
-from gmmsim.committee.risk import Risk
-from gmmsim.experiments import committee
-from gmmsim.experiments.committee_evidence import Evidence
-from gmmsim.experiments.committee_learner import draw_starts
-from gmmsim.experiments.committee_settings import Method, Problem
-from gmmsim.experiments.two_gaussians import errors
-from gmmsim.fitting.files import read_table
+from gmmsim.experiments.committee import experiment as committee
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.learner import draw_starts
+from gmmsim.experiments.committee.settings import Method, Problem
+from gmmsim.experiments.two_gaussians.accuracy import errors
+from gmmsim.fitting.read.files import read_table
 from gmmsim.spec.experiment import Streams
 
 MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
@@ -27,7 +26,7 @@ MIXTURE = gmmsim.Mixture([0.5, 0.5], [-1, 1], np.sqrt([1, 2]))
 def tensor() -> Lines:
     problem, streams = Problem(k=2, mu1=-1, mu2=0, n=100_000), Streams(0, 0, 100_000)
     instance = committee.draw(problem, streams)
-    evidence = Evidence(Risk(instance.data), problem.k, instance.mixture)
+    evidence = Evidence(problem.model, instance.data, problem.k, instance.mixture)
     methods = {
         "tensor_paper": Method(init="tensor_paper"),
         "tensor": Method(init="tensor"),
@@ -48,7 +47,7 @@ def moments() -> Lines:
     x = MIXTURE.sample(1_000_000, np.random.default_rng(0))
 
     def error(mixture: gmmsim.Mixture | None) -> float:
-        return float(errors(mixture, MIXTURE).max(axis=0).min())
+        return errors(mixture, MIXTURE).largest()
 
     ours = best_seconds(partial(gmmsim.two_gaussians, x))
     our_error, their_error = error(gmmsim.two_gaussians(x).mixture), np.inf

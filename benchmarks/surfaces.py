@@ -10,8 +10,8 @@ from benchmarks.known_surfaces import Known, lattice
 from benchmarks.timing import Lines, seconds
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.search import SurfaceSearch
-from gmmsim.config.plan import plan_study
 from gmmsim.store.store import Store
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.running import run_study
 
 
@@ -38,7 +38,7 @@ def atlas() -> Lines:
 
     with mock.patch.object(SurfaceSearch, "next_round", timed):
         run_study(study, quiet=True)
-    total = sum(run["seconds"] for run in Store(study.out).runs() if run.get("new_trials"))
+    total = sum(run.seconds or 0 for run in Store(study.out).runs() if run.new_trials)
     choosing, sizes = np.transpose(rounds)
     yield (
         f"{sizes.sum():,.0f} trials in {len(sizes) - 1} rounds of median {np.median(sizes):.0f}",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from gmmsim.reports.text_table import TextTable
+from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.snapshot import Results
 
@@ -16,7 +16,10 @@ _ROWS_IN_A_NOTEBOOK = 200
 
 
 class Rows(list[Row]):
-    """The list that a command prints with --json. `text` is what it prints without."""
+    """The list of mappings that a command prints with --json. `text` is what it prints without.
+
+    A notebook shows it as a table.
+    """
 
     text = ""
     _table = TextTable("", [], [])

@@ -7,16 +7,14 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from gmmsim.api.rows import Rows, tabled
-from gmmsim.api.stores import rates_of
-from gmmsim.api.surfaces import points_of
-from gmmsim.config.earlier import continuing
-from gmmsim.config.plan import plan_study
-from gmmsim.reports import tables
-from gmmsim.reports.surface_tables import all_points
-from gmmsim.results.surfaces import searched_as_surface
+from gmmsim.api.rows import Rows
+from gmmsim.api.stores import boundaries_of, rates_of
+from gmmsim.api.surfaces import n_stars_of
+from gmmsim.results.nodes import all_n_stars
 from gmmsim.spec.experiment import Experiment
-from gmmsim.store.location import Location
+from gmmsim.store.media.location import Location
+from gmmsim.study.config.earlier import continuing
+from gmmsim.study.config.plan import plan_study
 from gmmsim.study.reading import read_results
 from gmmsim.study.running import run_study
 from gmmsim.study.study import Study
@@ -31,8 +29,18 @@ log = logging.getLogger(__name__)
 class Run:
     """What `run` returns. It can be passed wherever a store's path is expected.
 
-    `summary` is the table that the command prints, and `faults` names each figure that could not
-    be drawn. For a store in a bucket, URLs take the place of paths.
+    For a store in a bucket, URLs take the place of paths. A notebook shows it as a table.
+
+    Attributes:
+        out: The store.
+        boundaries: What `boundary` gives; or after the search of a surface, its `points`.
+        report: The report's page.
+        figures: The report's figures.
+        new_trials: How many trials this call ran.
+        crashed: How many trials raised an exception.
+        summary: The table that the command prints.
+        faults: A message for each figure that could not be drawn.
+        experiment: The experiment that was run.
     """
 
     out: Location
@@ -68,8 +76,22 @@ def run(
 ) -> Run:
     """Run a study, or what is left of it, and write its report.
 
-    Overrides are written as on the command line, or as keywords with Python values:
-    run("study=mu", problem={"mu1": [0, 2]}, backend="local", out="results/two").
+    >>> done = gmmsim.run("study=mu", problem={"mu1": [0, 2]}, backend="local", out="results/two")
+    >>> done.to_pandas()
+
+    It works in scripts and notebooks, with no `__main__` guard. If you are connected to Ray, it
+    uses that connection and leaves it open; those workers must then have this gmmsim installed. Bad
+    input raises `InputError`. A run that cannot finish raises `RunError`, and keeps its finished
+    trials.
+
+    Args:
+        *overrides: Keys to set, such as study=mu or trials=40.
+        config_dir: A folder with your own study/ and other config groups.
+        quiet: Show no progress.
+        **settings: Overrides as Python values. A section is a mapping, and an axis is a list.
+
+    Returns:
+        The boundaries, and where the store, the report and the figures are.
     """
     study = continuing(plan_study(overrides, settings, config_dir))
     study.check()
@@ -86,16 +108,16 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
     tally = run_study(study, quiet=quiet)
 
     # Matplotlib should not delay the first trial.
-    from gmmsim.reports.page import leads_with_rates, write_report
+    from gmmsim.reports.page import write_report
 
-    results = read_results(study.out, study.experiment)
+    results = read_results(study.out, experiment=study.experiment)
     try:
         report = write_report(results, after_run=True)
-        if searched_as_surface(results):
-            rows = boundaries = points_of(results, all_points(results))
+        if results.lead == "surface":
+            rows = boundaries = n_stars_of(results, all_n_stars(results))
         else:
-            rows = boundaries = tabled(results.boundaries(), results, tables.boundary_table)
-            if leads_with_rates(results):
+            rows = boundaries = boundaries_of(results)
+            if results.lead == "rates":
                 rows = rates_of(results)
     finally:  # last, since the figures and tables are what ask theory
         try:

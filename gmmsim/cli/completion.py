@@ -2,18 +2,17 @@
 
 import glob
 import os
-import sys
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from gmmsim.cli.parser import COMMANDS, parser_of
-from gmmsim.config.compose import Composer
-from gmmsim.config.keys import KNOWN, SECTIONS
-from gmmsim.config.source import PRIMARY
+from gmmsim.cli.commands import RUN, command_names, is_command
+from gmmsim.cli.parser import parser_of
 from gmmsim.errors import InputError, check_choice
+from gmmsim.study.config.compose import Composer
+from gmmsim.study.config.hydra_app import print_completion_script
+from gmmsim.study.config.keys import KNOWN, SECTIONS
 
 _REQUESTS = [
     f"{verb}={shell}"
@@ -22,37 +21,31 @@ _REQUESTS = [
 ]
 
 
-def completion(arguments: Namespace) -> None:
-    request = arguments.shell_completion
+def complete(request: str) -> None:
     check_choice("--shell-completion", request, _REQUESTS)
-    if request.startswith("query="):
-        line = os.environ.get("COMP_LINE", "")
-        line = line[: int(os.environ.get("COMP_POINT") or len(line))]
-        *words, partial = line.split(" ")
-        found = set()
-        with suppress(InputError, OSError):  # a half-typed command need not make sense
-            for candidate in _candidates([word for word in words if word][1:], partial):
-                found.add(candidate)
-        print(*sorted(each for each in found if each.startswith(partial)), sep="\n")
+    if not request.startswith("query="):
+        print_completion_script(request)
         return
-    # Under `python -m gmmsim`, Hydra would attach the script to python.
-    program, sys.argv[0] = sys.argv[0], "gmmsim"
-    try:
-        Composer().hydra().shell_completion(PRIMARY, [request])
-    finally:
-        sys.argv[0] = program
+    line = os.environ.get("COMP_LINE", "")
+    line = line[: int(os.environ.get("COMP_POINT") or len(line))]
+    *words, partial = line.split(" ")
+    found = set()
+    with suppress(InputError, OSError):  # a half-typed command need not make sense
+        for candidate in _candidates([word for word in words if word][1:], partial):
+            found.add(candidate)
+    print(*sorted(each for each in found if each.startswith(partial)), sep="\n")
 
 
 def _candidates(words: list[str], partial: str) -> Iterator[str]:
     """What may follow `words`. Where there is nothing, the shell offers file names."""
-    command = words[0] if words and words[0] in COMMANDS else "run"
+    command = words[0] if words and is_command(words[0]) else RUN
     actions = parser_of(command)._option_string_actions
     if partial.startswith("-"):
         yield from actions
     elif words and words[-1] in actions and actions[words[-1]].nargs != 0:
         yield from actions[words[-1]].choices or ()
-    elif command in ("run", "submit"):
-        yield from () if words else COMMANDS
+    elif command in (RUN, "submit"):
+        yield from () if words else command_names()
         yield from _overrides(words, partial)
 
 
@@ -66,7 +59,7 @@ def _overrides(words: list[str], partial: str) -> Iterator[str]:
         yield from (f"{key}={path}" for path in glob.glob(f"{glob.escape(value)}*"))
     elif "." in key:
         # Imported here, since it would slow every other answer.
-        from gmmsim.config.build import settings_under
+        from gmmsim.study.config.build import settings_under
 
         chosen = [word for word in words if word.startswith(("study=", "experiment="))]
         job, *_ = composer.jobs(chosen, (), multirun=True)
@@ -76,5 +69,5 @@ def _overrides(words: list[str], partial: str) -> Iterator[str]:
             yield from (f"{section}.{name}={each}" for each in (choices if equals else [""]))
     else:
         yield from (f"{name}." if name in SECTIONS else f"{name}=" for name in KNOWN)
-        groups = [name for name in composer.loader.list_groups("") if composer.options(f"+{name}")]
-        yield from (f"+{name}=" if key.startswith("+") else f"{name}=" for name in groups)
+        plus = "+" if key.startswith("+") else ""
+        yield from (f"{plus}{name}=" for name in composer.groups())

@@ -1,4 +1,4 @@
-"""Grouping points into success curves along one setting."""
+"""Grouping cells into success curves along one setting."""
 
 import hashlib
 import json
@@ -9,67 +9,73 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.analysis.boundary import Boundary
+from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.analysis.rates import Counts
-from gmmsim.results.points import Point, Values
-from gmmsim.spec.labels import Named, shown
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.results.grouping import Values, combinations_of, sort_key, sorted_by
+from gmmsim.results.tallies import Recount, Tally, as_scored
+from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The points that differ only in the setting that it runs along, and in any that follow it.
+    """The cells that differ only in the setting that it runs along, and in any that follow it.
 
-    `counts` leaves out points with no scored trial, and may be empty. `cautions` are sentences.
+    Its `boundary` comes from its own trials, or from a surface of which it is a node. `counts`
+    leaves out cells with no scored trial, and may be empty. `cautions` are sentences.
     """
 
     values: Values
-    points: list[Point]
+    tallies: list[Tally]
     counts: Counts
     boundary: Boundary
     cautions: tuple[str, ...] = ()
 
     @property
     def crashed(self) -> int:
-        return sum(point.crashed for point in self.points)
+        return sum(tally.crashed for tally in self.tallies)
 
 
-def grouped(
-    points: Sequence[Point], along: str, recorded: Collection[str]
-) -> list[tuple[Values, list[Point]]]:
-    """Each curve's settings and points. A setting that follows the axis reads `${along}`.
+def into_curves(
+    tallies: Sequence[Tally], along: str, recorded: Collection[str]
+) -> list[tuple[Values, list[Tally]]]:
+    """Each curve's settings and cells. A setting that follows the axis reads `${along}`.
 
     A setting follows if it always equals the axis, or if a search `recorded` that it does.
     """
-    copies, derived = [], []
-    for name in points[0].values if points else ():
-        equal = {p.values[along] for p in points if _same(p.values[name], p.values[along])}
-        if name == along:
-            derived.append(name)
-        elif len(equal) > 1 and (
-            name in recorded or all(_same(p.values[name], p.values[along]) for p in points)
-        ):
+
+    def copies_the_axis(tally: Tally, name: str) -> bool:
+        value = tally.values[name]
+        return value is not None and number_in(value) == number_in(tally.values[along])
+
+    copies, derived = [], [along]
+    for name in tallies[0].values.keys() - {along} if tallies else ():
+        equal = [tally for tally in tallies if copies_the_axis(tally, name)]
+        if combinations_of(equal, along) > 1 and (name in recorded or len(equal) == len(tallies)):
             copies.append(name)
         elif name in recorded:
             derived.append(name)
 
     groups = defaultdict(list)
-    for point in points:
-        following = [*derived, *(n for n in copies if _same(point.values[n], point.values[along]))]
-        values = {**point.values, **dict.fromkeys(following, f"${{{along}}}")}
-        groups[tuple(values.items())].append(point)
+    for tally in tallies:
+        following = derived + [name for name in copies if copies_the_axis(tally, name)]
+        values = {**tally.values, **dict.fromkeys(following, f"${{{along}}}")}
+        groups[tuple(values.items())].append(tally)
     return [
-        (dict(key), sorted(groups[key], key=lambda point: sort_key(point.values[along])))
+        (dict(key), sorted_by(groups[key], along))
         for key in sorted(groups, key=lambda key: [sort_key(value) for _, value in key])
     ]
 
 
-def counts_of(points: Sequence[Point], along: str) -> Counts:
+def counts_of(tallies: Sequence[Tally], along: str) -> Counts:
     """Along any setting but n, trials of one number share their streams, which the counts say."""
-    scored = [point for point in points if point.trials]
-    counts = Counts.of({number_in(p.values[along]): (p.trials, p.successes) for p in scored})
+    scored = [tally for tally in tallies if tally.trials]
+    counts = recounted(scored, along, as_scored)
     return counts if along == "n" else replace(counts, by_trial=_by_trial(scored))
+
+
+def recounted(tallies: Sequence[Tally], along: str, recount: Recount) -> Counts:
+    return Counts.of({number_in(tally.values[along]): recount(tally) for tally in tallies})
 
 
 def curve_id(layout: Layout, values: Values, moving: Collection[str]) -> str:
@@ -82,42 +88,16 @@ def curve_id(layout: Layout, values: Values, moving: Collection[str]) -> str:
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def independent_of(axes: Sequence[str], names: Sequence[str], rows: Sequence[Values]) -> list[str]:
-    """The names that vary and are not axes, less any number that follows another one for one."""
-
-    def distinct(*some: str) -> int:
-        return len({tuple(row[name] for name in some) for row in rows})
-
-    kept = list(axes)
-    for name in names:
-        numeric = all(type(row[name]) in (int, float) for row in rows)
-        follows = any(distinct(name) == distinct(other) == distinct(name, other) for other in kept)
-        if name not in kept and distinct(name) > 1 and not (numeric and follows):
-            kept.append(name)
-    return kept[len(axes) :]
-
-
-def sort_key(value: Value) -> tuple[bool, bool, float, str]:
-    """Numbers first, even those kept as text; then other values; then null."""
-    number = number_in(value)
-    is_file = isinstance(value, Named) and value.startswith("{")  # its content is no order to show
-    return value is None, number is None, number or 0, shown(value) if is_file else str(value)
-
-
-def _same(first: Value, second: Value) -> bool:
-    return first is not None and number_in(first) == number_in(second)
-
-
-def _by_trial(points: Sequence[Point]) -> NDArray[np.int8] | None:
+def _by_trial(tallies: Sequence[Tally]) -> NDArray[np.int8] | None:
     blocks = defaultdict(list)
-    for column, point in enumerate(points):
-        for seed, numbers, succeeded in point.by_trial():
+    for column, tally in enumerate(tallies):
+        for seed, numbers, succeeded in tally.by_trial():
             blocks[seed].append((column, numbers, succeeded))
     matrices = []
     for cells in blocks.values():
         every = np.unique(np.concatenate([numbers for _, numbers, _ in cells]))
-        matrices.append(np.full((len(every), len(points)), -1, np.int8))
+        matrices.append(np.full((len(every), len(tallies)), -1, np.int8))
         for column, numbers, succeeded in cells:
             matrices[-1][np.searchsorted(every, numbers), column] = succeeded
-    shared = sum(map(len, matrices)) < sum(point.trials for point in points)
+    shared = sum(map(len, matrices)) < sum(tally.trials for tally in tallies)
     return np.concatenate(matrices) if shared else None

@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 
 from gmmsim.errors import InputError
 from gmmsim.results.curves import Curve
+from gmmsim.results.grouping import Values
 from gmmsim.results.metrics import Measured, MetricValues
 from gmmsim.results.names import Names
-from gmmsim.results.points import Point, Values
-from gmmsim.results.snapshot import Results
+from gmmsim.results.snapshot import Lead, Results
+from gmmsim.results.tallies import Tally
 from gmmsim.spec.labels import Label, Named, joined
 from gmmsim.store.layout import Column
 
@@ -39,22 +40,23 @@ class Overlay(Results):
                     "no such setting. In Python, draw them on the same ax in turn."
                 )
         columns = {column.name: column for part in parts[::-1] for column in part.layout.columns}
-        self._key = "store" + "_" * ("store" in columns)
+        self._key = "store_" if "store" in columns else "store"
         self.layout = replace(
             first.layout,
             columns=(Column(self._key, "string", "method", "", []), *columns.values()),
             captions=tuple(dict.fromkeys(name for part in parts for name in part.layout.captions)),
         )
         self.store, self.along, self.rule = first.store, first.along, first.rule
+        self.reading = first.reading
         self.runs = [run for part in parts for run in part.runs]
         self.names = Names(self.layout, self.runs, labels)
         self._stores = dict(zip(parts, self._store_names(labels), strict=True))
         originals = {
-            replace(point, values=self._values(part, point.values)): (part, point)
+            replace(tally, values=self._values(part, tally.values)): (part, tally)
             for part in parts
-            for point in part.points
+            for tally in part.tallies
         }
-        self.points, self.metrics = list(originals), _MetricsOfParts(originals)
+        self.tallies, self.metrics = list(originals), _MetricsOfParts(originals)
 
     @property
     def parts(self) -> Sequence[Results]:
@@ -70,23 +72,31 @@ class Overlay(Results):
     @cached_property
     def varying(self) -> list[str]:
         def values(name: str, part: Results) -> frozenset[object]:
-            return frozenset(point.values.get(name) for point in part.points)
+            return frozenset(tally.values.get(name) for tally in part.tallies)
 
         within = {name for part in self.parts for name in part.varying}
+        asked = [name for name in self.layout.settings if name in self._asked]
         between = [
             name
-            for name in self.layout.settings
-            if name in self._asked and name not in (*within, self.along)
+            for name in asked
+            if name not in (*within, self.along)
             and len({values(name, part) for part in self.parts}) > 1
-        ]  # fmt: skip
+        ]
         by_store = {tuple(values(name, part) for name in between) for part in self.parts}
         told_apart = len(by_store) == len(self.parts) and self.has_one_rule()
-        kept = {*within, *between, *[self._key] * (self._key in self._asked or not told_apart)}
+        kept = {*within, *between}
+        if self._key in self._asked or not told_apart:
+            kept.add(self._key)
         return [name for name in self.layout.settings if name in kept]
 
     @cached_property
     def curves(self) -> list[Curve]:
         return list(self._originals)
+
+    @cached_property
+    def lead(self) -> Lead:
+        leads = [part.lead for part in self.parts]
+        return "surface" if "surface" in leads else leads[0]
 
     def has_boundaries(self) -> bool:
         return any(part.has_boundaries() for part in self.parts)
@@ -116,7 +126,8 @@ class Overlay(Results):
         """As few of their paths' last parts as tell them apart."""
         steps = [PurePosixPath(path).parts or (".",) for path in self._paths]
         for depth in range(1, max(map(len, steps)) + 1):
-            if len(set(names := ["/".join(each[-depth:]) for each in steps])) == len(steps):
+            names = ["/".join(each[-depth:]) for each in steps]
+            if len(set(names)) == len(names):
                 return names
         raise InputError("a store is given twice.")
 
@@ -124,7 +135,7 @@ class Overlay(Results):
         names: list[Named] = []
         for part, path, short in zip(self.parts, self._paths, self._short_names, strict=True):
             own = labels.get(path, labels.get(short))
-            rule = f" ({part.rule} at {100 * part.rule.level:g}%)" * (not self.has_one_rule())
+            rule = "" if self.has_one_rule() else f" ({part.rule} at {100 * part.rule.level:g}%)"
             name = joined(short if own is None else Label(own), rule)
             names.append(Named.of(f"#{len(names):04}", name))  # sorts in the order given
         return names
@@ -136,16 +147,16 @@ class Overlay(Results):
 
 
 class _MetricsOfParts(MetricValues):
-    def __init__(self, originals: Mapping[Point, tuple[Results, Point]]) -> None:
+    def __init__(self, originals: Mapping[Tally, tuple[Results, Tally]]) -> None:
         self._originals = originals
         self._parts = dict.fromkeys(part for part, _ in originals.values())
         limits = filter(None, (part.metrics.most_in_a_cell for part in self._parts))
         self.most_in_a_cell = min(limits, default=None)
 
-    def by_trial(self, name: str, point: Point) -> Measured:
-        part, own = self._originals[point]
+    def by_trial(self, name: str, tally: Tally) -> Measured:
+        part, own = self._originals[tally]
         return part.metrics.by_trial(name, own)
 
-    def rows(self, names: list[str], most: int) -> dict[Point, list[dict]]:
+    def rows(self, names: list[str], most: int) -> dict[Tally, list[dict]]:
         stored = {part: part.metrics.rows(names, most) for part in self._parts}
-        return {point: stored[part].get(own, []) for point, (part, own) in self._originals.items()}
+        return {tally: stored[part].get(own, []) for tally, (part, own) in self._originals.items()}

@@ -1,42 +1,35 @@
-"""Each combination of settings' success rate, and the median of its metric."""
+"""Each cell's success rate, and the median of its metric."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from gmmsim.analysis.rates import median, wilson
-from gmmsim.results.points import Point
+from gmmsim.analysis.rates import Estimate, median, wilson
 from gmmsim.results.snapshot import Results
-
-_KEYS = (
-    *("successes", "trials", "rate", "low", "high", "median", "median_low", "median_high"),
-    *("crashed", "unscored", "doubted", "cautions"),
-)
+from gmmsim.results.tallies import Tally
 
 
-def rate_rows(results: Results) -> list[dict[str, Any]]:
-    """In the order of the points."""
-    names = [*results.varying, results.along]
-    return [
-        results.settings_in(point.values, names, _KEYS) | _numbers(results, point)
-        for point in results.points
-    ]
+@dataclass(frozen=True)
+class Rate:
+    """`share` is that of the trials that succeeded, and `median` is of the rule's metric."""
+
+    tally: Tally
+    share: Estimate | None
+    median: Estimate | None
+    cautions: tuple[str, ...]
 
 
-def _numbers(results: Results, point: Point) -> dict[str, Any]:
-    row: dict[str, Any] = dict.fromkeys(_KEYS)
-    if point.trials:
-        low, high = wilson(np.array(point.successes), np.array(point.trials))
-        row |= {"rate": point.successes / point.trials, "low": float(low), "high": float(high)}
+def cell_rates(results: Results) -> list[Rate]:
+    return [_rate(results, tally) for tally in results.tallies]
+
+
+def _rate(results: Results, tally: Tally) -> Rate:
+    share = middle = None
+    if tally.trials:
+        low, high = wilson(np.array(tally.successes), np.array(tally.trials))
+        share = Estimate(tally.successes / tally.trials, float(low), float(high))
     metric = results.rule.metric
-    if metric in results.layout.scores and len(values := results.metrics.of(metric, [point])):
+    if metric in results.layout.scores and len(values := results.metrics.of(metric, [tally])):
         middle = median(values)
-        row |= {"median": middle.value, "median_low": middle.low, "median_high": middle.high}
-    return row | {
-        "successes": point.successes,
-        "trials": point.trials,
-        "crashed": point.crashed,
-        "unscored": point.unscored,
-        "doubted": point.doubts.total(),
-        "cautions": [*(f"In doubt: {why}" for why in point.doubts), *results.cautions_at([point])],
-    }
+    doubts = (f"In doubt: {reason}" for reason in tally.doubts)
+    return Rate(tally, share, middle, (*doubts, *results.cautions_at([tally])))

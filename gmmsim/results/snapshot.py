@@ -1,36 +1,47 @@
-"""A store read under a success rule: its points, its success curves and their boundaries."""
+"""A store read under a success rule: its cells, its success curves and their boundaries."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Literal
 
 from gmmsim import waiting
-from gmmsim.analysis.axis import Axis
-from gmmsim.analysis.boundary import Boundary
+from gmmsim.analysis.curve.axis import Axis
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.errors import InputError, suggestion
-from gmmsim.results.curves import Curve, counts_of, curve_id, grouped, sort_key
+from gmmsim.results.curves import Curve, counts_of, curve_id, into_curves
+from gmmsim.results.grouping import Values, combinations_of, sorted_by, values_of
 from gmmsim.results.metrics import MetricValues
-from gmmsim.results.names import Names, keyed
+from gmmsim.results.names import Names
 from gmmsim.results.opinions import Opinions
-from gmmsim.results.points import Fold, Point, Values
+from gmmsim.results.reading import Reading
+from gmmsim.results.tallies import Fold, Recount, Tally, as_scored
 from gmmsim.results.theory import predicted_crossing
-from gmmsim.results.verdicts import Searched, Verdict
+from gmmsim.results.verdicts import Aim, Verdict
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.labels import Label
-from gmmsim.spec.settings import Value, number_in
+from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 from gmmsim.store.rule import Rule, checked_rule
+from gmmsim.store.runs import Run, SearchAim, last_of
 from gmmsim.store.selection import Selection
 from gmmsim.store.store import Store
 
 log = logging.getLogger(__name__)
 
+Lead = Literal["surface", "boundaries", "rates"]
+
+# A setting with one of these names goes by its full key, so that it hides no result.
 BOUNDARY_KEYS = (
     *("n_star", "low", "high", "trials", "status", "crashed"),
     *("along", "crossing", "rising", "edges", "theory", "cautions"),
 )
+# A report lists no more cells than this.
+MOST_CELLS_LISTED = 1000
+# The fit of a whole store may differ a little from a surface search's own last fit.
+_SURFACE_SLACK = 1.05
 # A prediction can take a second.
 _CURVES_WITH_THEORY = 200
 _DOUBTS_OUT_OF_REACH = (
@@ -40,53 +51,50 @@ _DOUBTS_OUT_OF_REACH = (
 
 
 class Results:
-    """One snapshot of a store. What `along` and the rule leave out is the last run's.
+    """One snapshot of a store.
 
     Without the `experiment`, theory and doubts are those that the run left in the store, and
-    `why_not` says why. `labels` replace those of settings and metrics, and name text values.
+    `why_not` says why.
     """
 
     def __init__(
         self,
         store: Store,
+        reading: Reading,
         experiment: Experiment | None = None,
-        *,
         why_not: InputError | None = None,
-        along: str | None = None,
-        labels: Mapping[str, str] | None = None,
-        **rule: Any,
     ) -> None:
-        self.store = store
+        self.store, self.reading = store, reading
         self.layout, self.runs = store.layout, store.runs()
-        self._last_run = self.runs[-1] if self.runs else {}
-        self.config: dict[str, Any] = self._last_run.get("config", {})
-        self.rule = rule_of_run(self.layout, self.config, **rule)
+        self._last_run = last_of(self.runs)
+        self.config: dict[str, Any] = self._last_run.config
+        self.rule = _rule_of_run(self.layout, self._last_run, reading)
         fails_on = experiment.fails_on if experiment else self._recorded_fails_on
         self.rule = replace(self.rule, fails_on=fails_on(self.rule.metric))
 
-        last_search = self._last_run.get("search") or {}
-        self.along: str = (along or last_search.get("along") or "n").rpartition(".")[2]
+        searched_along = self._last_run.search.along if self._last_run.search else "n"
+        self.along: str = (reading.along or searched_along).rpartition(".")[2]
         if self.along not in self.layout.settings:
             hint = suggestion(self.along, self.layout.settings)
             raise InputError(f"--along {self.along} is not a setting of this store. {hint}")
 
         self.opinions = Opinions(store, self.rule, experiment, why_not)
         fold = Fold(store, self.rule, self.opinions)
-        self.names = Names(self.layout, self.runs, labels or {})
-        for point in fold.points:
-            point.values = self.names.given_to(point.values)
+        self.names = Names(self.layout, self.runs, reading.labels or {})
+        for tally in fold.tallies:
+            tally.values = self.names.given_to(tally.values)
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
-        self.points = sorted(fold.points, key=lambda p: [sort_key(p.values[n]) for n in order])
+        self.tallies = sorted_by(fold.tallies, *order)
         self.seconds = fold.seconds
-        self.metrics = MetricValues(store, self.points, fails_on)
+        self.metrics = MetricValues(store, self.tallies, fails_on)
 
     @property
     def rows(self) -> int:
-        return sum(point.rows for point in self.points)
+        return sum(tally.rows for tally in self.tallies)
 
     @property
     def crashed(self) -> int:
-        return sum(point.crashed for point in self.points)
+        return sum(tally.crashed for tally in self.tallies)
 
     @cached_property
     def varying(self) -> list[str]:
@@ -113,9 +121,13 @@ class Results:
                 )
         return tuple(found)
 
-    def cautions_at(self, points: Sequence[Point]) -> tuple[str, ...]:
-        """Those that hold for every result of these points."""
-        retired = (each for p in points for each in self.opinions.phrases("retired", p.values))
+    def cautions_at(self, tallies: Sequence[Tally]) -> tuple[str, ...]:
+        """Those that hold for every result of these cells."""
+        retired = [
+            setting
+            for tally in tallies
+            for setting in self.opinions.phrases("retired", tally.values)
+        ]
         return self.cautions + tuple(
             f"{setting} gave wrong answers in some problems, and is retired. Run the study "
             "without it before relying on these trials."
@@ -125,23 +137,24 @@ class Results:
     @cached_property
     def oracles(self) -> list[str]:
         """What the learners of any of these trials were told that no real one could know."""
-        return [*dict.fromkeys(told for part in self.parts for told in part._said_by("oracles"))]
+        told = (each for part in self.parts for each in part._said_by("oracles"))
+        return list(dict.fromkeys(told))
 
     @cached_property
     def assumptions(self) -> list[str]:
         return [*dict.fromkeys(self._said_by("assumes"))]
 
     def _said_by(self, hook: str) -> Iterator[str]:
-        for _, points in self._groups:
-            yield from self.opinions.phrases(hook, points[-1].values)
+        for _, tallies in self._groups:
+            yield from self.opinions.phrases(hook, tallies[-1].values)
 
     def _recorded_fails_on(self, metric: str) -> tuple[str, ...]:
-        return tuple(self._last_run.get("fails_on", {}).get(metric, ()))
+        return self._last_run.fails_on.get(metric, ())
 
     @cached_property
     def unused(self) -> set[str]:
         """The settings with no effect on any of these trials."""
-        each = [set(self.opinions.phrases("unused", point.values)) for point in self.points]
+        each = [set(self.opinions.phrases("unused", tally.values)) for tally in self.tallies]
         return set.intersection(*each) if each else set()
 
     @cached_property
@@ -155,15 +168,16 @@ class Results:
 
     def shape(self, name: str, curve: Curve) -> float | None:
         """A bound on n* that the experiment knows only up to a constant."""
-        return self.opinions.shape(name, curve.points[0].values)
+        return self.opinions.shape(name, curve.tallies[0].values)
 
     def keep_notes(self) -> None:
         """Leave what the experiment has said in the store, for those who read without its code."""
-        self.opinions.keep(point.values for point in self.points)
+        self.opinions.keep(tally.values for tally in self.tallies)
 
-    def axis_of(self, points: Sequence[Point]) -> Axis:
-        """The range of a curve's points."""
-        return self._axis(*(number_in(points[end].values[self.along]) or 0 for end in (0, -1)))
+    def axis_of(self, tallies: Sequence[Tally], along: str) -> Axis:
+        """The range of a curve's cells."""
+        lowest, highest = (number_in(tallies[end].values[along]) or 0 for end in (0, -1))
+        return self._axis(along, lowest, highest)
 
     @property
     def parts(self) -> Sequence["Results"]:
@@ -178,62 +192,60 @@ class Results:
         return len({(str(part.rule), part.rule.level) for part in self.parts}) == 1
 
     def varying_or_axis(self) -> list[str]:
-        """The settings that differ between points."""
-        axis_varies = len({point.values[self.along] for point in self.points}) > 1
+        """The settings that differ between cells."""
+        axis_varies = combinations_of(self.tallies, self.along) > 1
         return [*self.varying, self.along] if axis_varies else self.varying
 
     def was_searched(self) -> bool:
         """Whether any run was a search, and not a grid."""
-        return any(run.get("wanted", 0) is None for run in self.runs)
+        return any(run.is_search for run in self.runs)
 
     def has_boundaries(self) -> bool:
-        return any(len(points) > 1 for _, points in self._groups)
+        return any(len(tallies) > 1 for _, tallies in self._groups)
 
     def key(self, name: str) -> str:
         """A setting's name in results: `problem.low` where `low` would hide the interval's."""
         return f"{self.layout.by_name[name].role}.{name}" if name in BOUNDARY_KEYS else name
 
-    def settings_in(
-        self, values: Values, names: Sequence[str], taken: Sequence[str] = ()
-    ) -> dict[str, Value]:
-        """These settings as a row of results has them, with any that a selection has pinned.
-
-        `taken` are the keys of the rest of the row.
-        """
-        row: dict[str, Value] = {}
-        for name in self.layout.settings:
-            if name in values and (name in names or name in self._pinned):
-                role = self.layout.by_name[name].role
-                row |= keyed(f"{role}.{name}" if name in taken else self.key(name), values[name])
-        return row
-
-    def boundaries(self) -> list[dict[str, Any]]:
+    @cached_property
+    def pinned(self) -> list[str]:
+        """The settings that vary in the store, and not in the selection."""
+        stored = self.store.stored if isinstance(self.store, Selection) else {}
+        varied = [name for name in self.layout.settings if len(stored.get(name, ())) > 1]
         return [
-            self.settings_in(curve.values, self.varying)
-            | {"n_star": curve.boundary.crossing if self.along == "n" else None}
-            | _crossing(curve.boundary)
-            | {
-                "trials": curve.boundary.trials,
-                "status": curve.boundary.status,
-                "crashed": curve.crashed,
-                "along": self.along,
-                "edges": [_crossing(edge) for edge in curve.boundary.edges],
-                "theory": self.theory(curve),
-                "cautions": list(curve.cautions),
-            }
-            for curve in self.curves
+            name
+            for name in varied
+            if name != self.along and combinations_of(self.tallies, name) == 1
         ]
 
     @cached_property
-    def _pinned(self) -> list[str]:
-        """The settings that vary in the store, and not in the selection."""
-        stored = self.store.stored if isinstance(self.store, Selection) else {}
-        return [
-            name
-            for name in self.layout.settings
-            if len(stored.get(name, ())) > 1 == len({point.values[name] for point in self.points})
-            and name != self.along
-        ]
+    def lead(self) -> Lead:
+        """What answers the study's question.
+
+        A surface search spreads its trials too thinly for each curve to stand alone. Where no
+        curve has two cells, there are only success rates.
+        """
+        if self.along == "n" and self._surface_search:
+            return "surface"
+        if self.has_boundaries() or len(self.tallies) > MOST_CELLS_LISTED:
+            return "boundaries"
+        return "rates"
+
+    @cached_property
+    def surface_aim(self) -> Aim | None:
+        """What the last run aimed for, if it searched for a surface under this very rule."""
+        search = self._surface_search
+        if not search or not self._is_under_this_rule(search):
+            return None
+        return Aim(search.precision, self._axis("n", 1, math.inf), _SURFACE_SLACK)
+
+    @property
+    def _surface_search(self) -> SearchAim | None:
+        is_surface = self.config.get("search", {}).get("strategy") == "surface"
+        return self._last_run.search if is_surface else None
+
+    def _is_under_this_rule(self, search: SearchAim) -> bool:
+        return (search.rule, search.level) == (str(self.rule), self.rule.level)
 
     @cached_property
     def _theory(self) -> dict[Curve, float | None]:
@@ -242,7 +254,7 @@ class Results:
         predict = self.opinions.predicted_n
         try:
             return {
-                curve: predicted_crossing(predict, [p.values for p in curve.points], self.along)
+                curve: predicted_crossing(predict, [t.values for t in curve.tallies], self.along)
                 for curve in waiting.counted(curves[:_CURVES_WITH_THEORY], "asking theory")
             }
         except Exception as error:  # a user's function must not cost them the measured results
@@ -250,69 +262,66 @@ class Results:
             return {}
 
     @cached_property
-    def _searches(self) -> list[dict[str, Any]]:
+    def _searches(self) -> list[SearchAim]:
         """The records of the searches along this axis, oldest first."""
-        searches = (run.get("search") or {} for run in self.runs)
-        return [search for search in searches if search.get("along") == self.along]
+        searches = (run.search for run in self.runs if run.search)
+        return [search for search in searches if search.along == self.along]
 
     @cached_property
-    def _groups(self) -> list[tuple[Values, list[Point]]]:
-        for value in {point.values[self.along] for point in self.points}:
+    def _groups(self) -> list[tuple[Values, list[Tally]]]:
+        for value in values_of(self.tallies, self.along):
             if number_in(value) is None:
                 raise InputError(
                     f"a boundary needs an axis of numbers, but {self.along} is {value} in some "
                     "trials. Choose another --along."
                 )
-        following = {name for search in self._searches for name in search["following"]}
-        return grouped(self.points, self.along, following)
+        following = {name for search in self._searches for name in search.following}
+        return into_curves(self.tallies, self.along, following)
 
     @cached_property
-    def _aims(self) -> dict[str, Searched]:
+    def _aims(self) -> dict[str, Aim]:
         """By curve id, what the latest search under this very rule aimed for."""
         return {
-            name: Searched(search["precision"], self._axis(*ends))
+            name: Aim(search.precision, self._axis(self.along, *ends))
             for search in self._searches
-            if (search["rule"], search["level"]) == (str(self.rule), self.rule.level)
-            for name, ends in search["curves"].items()
+            if self._is_under_this_rule(search)
+            for name, ends in search.curves.items()
         }
 
-    def _axis(self, lowest: float, highest: float) -> Axis:
-        whole = self.layout.by_name[self.along].type == "int64"
-        return Axis(lowest, highest, whole, is_samples=self.along == "n")
+    def _axis(self, name: str, lowest: float, highest: float) -> Axis:
+        whole = self.layout.by_name[name].type == "int64"
+        return Axis(lowest, highest, whole, is_samples=name == "n")
 
-    def _curve(self, values: Values, points: list[Point]) -> Curve:
-        counts = counts_of(points, self.along)
-        axis = self.axis_of(points)
-        moving = [name for name, value in values.items() if value != points[0].values[name]]
+    def _curve(self, values: Values, tallies: list[Tally]) -> Curve:
+        along, counts = self.along, counts_of(tallies, self.along)
+        axis = self.axis_of(tallies, along)
+        moving = [name for name, value in values.items() if value != tallies[0].values[name]]
         aim = self._aims.get(curve_id(self.layout, values, moving)) if self._aims else None
-        along_method = self.layout.by_name[self.along].role == "method"
-        verdict = Verdict(points, counts, self.along, axis, self.rule, aim, along_method)
-        boundary, cautions = verdict.reach()
-        return Curve(values, points, counts, boundary, cautions + self.cautions_at(points))
+        along_method = self.layout.by_name[along].role == "method"
+        verdict = Verdict(tallies, along, axis, self.rule, aim, along_method)
+
+        @cache
+        def fit(recount: Recount) -> Boundary:
+            if recount is as_scored:  # only these counts know which trials share their streams
+                return fit_boundary(counts, self.rule.level, axis)
+            return verdict.alone(recount)
+
+        boundary, cautions = verdict.refusal(fit) or verdict.accepted(fit)
+        return Curve(values, tallies, counts, boundary, cautions + self.cautions_at(tallies))
 
 
-def rule_of_run(
-    layout: Layout,
-    config: dict[str, Any],
-    *,
-    metric: str | None = None,
-    level: float | None = None,
-    **comparison: Any,
-) -> Rule:
-    """A run's rule, with the parts that are given in place of its own."""
-    if unknown := comparison.keys() - {"threshold", "direction", "equals"}:
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-    success = dict(config.get("success", {}))
-    if (own := success.pop("metric", None)) is None and metric is None:
+def _rule_of_run(layout: Layout, run: Run, reading: Reading) -> Rule:
+    """A run's rule, with the parts that the reading gives in place of its own."""
+    success = run.success
+    own_metric = success.pop("metric", None)
+    if own_metric is None and reading.metric is None:
         raise InputError("the store records no success rule; give a metric and a threshold.")
-    given = {key: value for key, value in comparison.items() if value is not None}
-    if metric not in (None, own):
+    if reading.metric not in (None, own_metric):
         success = {}
-    if "threshold" in given:
+    if reading.threshold is not None:
         success.pop("equals", None)
-    level = config.get("search", {}).get("level", 0.5) if level is None else level
-    return checked_rule(layout, metric or own, level=level, prefix="--", **success | given)
-
-
-def _crossing(boundary: Boundary) -> dict[str, Any]:
-    return {name: getattr(boundary, name) for name in ("crossing", "low", "high", "rising")}
+    for key in ("threshold", "direction", "equals"):
+        if getattr(reading, key) is not None:
+            success[key] = getattr(reading, key)
+    level = run.level if reading.level is None else reading.level
+    return checked_rule(layout, reading.metric or own_metric, level=level, prefix="--", **success)

@@ -10,10 +10,10 @@ from gmmsim import waiting
 from gmmsim.errors import InputError
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value
-from gmmsim.store.location import Out
+from gmmsim.store.media.location import Out
 from gmmsim.store.names import namer
-from gmmsim.store.parts import Part
-from gmmsim.store.store import Store, retried
+from gmmsim.store.parts import Part, retried
+from gmmsim.store.store import Store
 from gmmsim.store.where import RowFilter, Where
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class Selection(Store):
 
     def _has(self, name: str) -> str:
         values = self.stored[name]
-        more = ", …" * (len(values) > _VALUES_LISTED)
+        more = ", …" if len(values) > _VALUES_LISTED else ""
         return f"Its {name} is {', '.join(map(shown, values[:_VALUES_LISTED]))}{more}."
 
 

@@ -19,15 +19,19 @@ import pyarrow.compute as pc
 
 from gmmsim import waiting
 from gmmsim.errors import InputError, RunError
-from gmmsim.store.disk import Disk
-from gmmsim.store.location import Location
+from gmmsim.files.state import state_folder
+from gmmsim.store.media.disk import Disk
+from gmmsim.store.media.location import Location
+from gmmsim.store.media.medium import cause_of
 from gmmsim.store.parts import list_parts
-from gmmsim.store.store import Store, WritableStore, open_for_upkeep
+from gmmsim.store.runs import Run
+from gmmsim.store.store import Store
+from gmmsim.store.writing import WritableStore, open_for_upkeep
 
 log = logging.getLogger(__name__)
 
 # Raises InputError unless today's code gives the rows of the store in that folder.
-Vouch = Callable[[Path], None]
+Vouch = Callable[[Path], object]
 
 # The spooling run's record, and the names of all those that its store had then.
 _ORIGIN = "origin.json"
@@ -82,16 +86,14 @@ def _append(store: WritableStore, rows: pa.Table, folder: Path) -> None:
         store.append(rows)
     except OSError as error:
         raise RunError(
-            f"cannot write to {store.location}: {error.strerror or error}. The {len(rows):,} "
+            f"cannot write to {store.location}: {cause_of(error)}. The {len(rows):,} "
             f"trials that an earlier run could not store are still kept in {folder}."
         ) from None
 
 
 def _spools_of(location: Location) -> Path:
-    # Not among the caches, which users are told that they may delete.
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    place = location.resolve() if isinstance(location, Path) else location
-    return Path(state, "gmmsim", "spool", hashlib.sha256(os.fsencode(place)).hexdigest()[:16])
+    resolved = location.resolve() if isinstance(location, Path) else location
+    return state_folder() / "spool" / hashlib.sha256(os.fsencode(resolved)).hexdigest()[:16]
 
 
 def _folders(location: Location) -> list[Path]:
@@ -117,10 +119,10 @@ def _why_not(folder: Path, store: Store, code: str, vouch: Vouch) -> str | None:
         origin = json.loads(spool.get(_ORIGIN) or b"")
         if origin["run"] not in records:
             return "they are from another store that was in this place"
-        later = [json.loads(records[name]) for name in records.keys() - origin["runs"]]
-        if any(record["command"][:1] == ["drop"] for record in later):
+        later = [Run.from_json(records[name]) for name in records.keys() - origin["runs"]]
+        if any(run.command[:1] == ["drop"] for run in later):
             return "`gmmsim drop` has been used since, and may have been meant for them too"
-        same_code = json.loads(records[origin["run"]])["code"] == code
+        same_code = Run.from_json(records[origin["run"]]).code == code
     except (ValueError, KeyError, TypeError):
         return "the record of where they belong is damaged"
     if same_code and spool.layout == store.layout:

@@ -3,10 +3,8 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pandas
 import pyarrow as pa
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import TOY
@@ -33,21 +31,14 @@ def rows_for(numbers, score=lambda number: number % 3 / 2):
 
 
 @given(st.lists(st.lists(st.integers(0, 90))), st.integers(0, 100), st.integers(0, 100))
-def test_the_ledger_counts_each_trial_once_in_any_order(batches, start, length):
+def test_the_ledger_takes_trials_in_any_order(batches, start, length):
     ledger, asked = Ledger(RULE), range(start, start + length)
-    news = sum(np.count_nonzero(ledger.add(rows_for(batch))) for batch in batches)
+    for batch in batches:
+        ledger.add(rows_for(batch))
     stored = {number for batch in batches for number in batch}
     inside = stored & set(asked)
-    assert news == len(stored)
     assert list(ledger.missing(CELL, asked)) == sorted(set(asked) - stored)
     assert ledger.tally(CELL, asked) == (len(inside), sum(number % 3 < 2 for number in inside))
-
-
-def test_a_trial_stored_with_two_verdicts_is_refused():
-    ledger = Ledger(RULE)
-    ledger.add(rows_for([3], lambda _: 0))
-    with pytest.raises(gmmsim.InputError, match="0-3 is stored twice"):
-        ledger.add(rows_for([3], lambda _: 1))
 
 
 def test_copied_parts_do_not_narrow_an_interval(no_figures, cli):
@@ -66,10 +57,10 @@ def test_a_large_store_gives_medians_of_each_cells_first_trials(no_figures, cli,
     for most, first in ((10_000, 300), (600, 150)):
         monkeypatch.setattr(metrics, "_MOST_VALUES", most)
         results = read_results("s")
-        for point in results.points:
-            own = table[table.n == point.values["n"]]
-            assert (point.trials, point.successes) == (600, (own.score <= 1).sum())
-            assert sorted(results.metrics.of("score", [point])) == sorted(
+        for tally in results.tallies:
+            own = table[table.n == tally.values["n"]]
+            assert (tally.trials, tally.successes) == (600, (own.score <= 1).sum())
+            assert sorted(results.metrics.of("score", [tally])) == sorted(
                 own.score[own.trial < first]
             )
     assert "first 150 trials" in gmmsim.scaling("s", "n", of="score").text

@@ -12,8 +12,8 @@ from support import ROOT, TOY
 
 import gmmsim
 from gmmsim.experiments.loader import load_experiment
-from gmmsim.reports import success_figures
-from gmmsim.reports.frame import Drawing
+from gmmsim.reports.figures.drawing import draw
+from gmmsim.reports.figures.frame import Drawing
 from gmmsim.spec.experiment import Blame
 from gmmsim.study.reading import read_results
 
@@ -31,11 +31,11 @@ def toy_with(**changes):
 
 
 def legend_of(kind, out="s"):
-    figure = getattr(success_figures, kind)(read_results(out), Drawing(kind))
+    figure = draw(read_results(out), Drawing(kind))
     return [text.get_text() for text in figure.legends[0].texts]
 
 
-def test_a_curve_with_no_usable_trial_stays_in_every_output(cli):
+def test_a_curve_with_no_usable_trial_stays_in_every_output(cli, no_figures):
     said = cli(*TOY, "method.fault=none,raise", "backend=serial", "out=s", status=1)
     healthy, crashed = gmmsim.boundary("s")
     assert (healthy["status"], healthy["cautions"]) == ("found", [])
@@ -118,6 +118,41 @@ def test_failures_are_examined_as_closely(no_figures, every, status, caution):
     assert (found["status"], found["n_star"] is None) == (status, status == "unreliable")
     named = [caution in each and "it dozed." in each for each in found["cautions"]]
     assert named == [True] * bool(caution)
+
+
+def one_odd_node(**hooks):
+    """The same curve at each `star`, which levels off at 62%. Only star = 4 is examined."""
+
+    def measure(_, method, streams):
+        successes = {25: 10, 50: 25, 100: 45, 200: 60, 400: 62}[streams.n]
+        score = 0 if streams.trial < successes else 2
+        return TOY_EXPERIMENT.Metrics(score, streams.trial, "done")
+
+    problem = {"n": "log:25:400:5", "star": [1, 2, 3, 4, 5, 6, 7]}
+    done = run(toy_with(measure=measure, **hooks), problem=problem)
+    return done.boundaries, gmmsim.surface(done)["points"]
+
+
+@pytest.mark.parametrize(("every", "status"), [(4, "unreliable"), (25, "found")])
+def test_curves_and_surfaces_bear_the_same_share_of_doubts(no_figures, every, status):
+    def doubt(problem, method, metrics, *_):
+        return "it peeked." if problem.star == 4 and metrics.count % every == 1 else None
+
+    for found in one_odd_node(doubt=doubt):
+        assert [row["status"] for row in found] == ["found"] * 3 + [status] + ["found"] * 3
+        assert (found[3]["n_star"] is None) == (status == "unreliable")
+
+
+@pytest.mark.parametrize(("budget", "status"), [(None, "unreliable"), ("a nap", "within_budget")])
+def test_curves_and_surfaces_are_blamed_alike(no_figures, budget, status):
+    def blame(problem, *_):
+        return Blame("it dozed.", budget) if problem.star == 4 else None
+
+    curves, nodes = one_odd_node(blame=blame)
+    for found in (curves, nodes):
+        assert [row["status"] for row in found] == ["found"] * 3 + [status] + ["found"] * 3
+    (caution,) = curves[3]["cautions"]
+    assert any("star=4" in each and each.endswith(caution) for each in nodes[3]["cautions"])
 
 
 NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")

@@ -9,8 +9,8 @@ import pytest
 from support import rows
 
 import gmmsim
-from gmmsim.config.plan import plan_study
-from gmmsim.config.staging import stage
+from gmmsim.study.config.plan import plan_study
+from gmmsim.study.config.staging import stage
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -72,6 +72,7 @@ def test_a_declared_file_is_known_by_its_content(cli):
     assert "no file nowhere.txt" in cli(*STUDY, "problem.data=nowhere.txt", status=2).err
 
 
+@pytest.mark.slow
 def test_a_submitted_job_carries_the_file():
     study = plan_study([*STUDY, "problem.data=values.txt"], {}, None)
     Path("job").mkdir()

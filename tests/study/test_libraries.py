@@ -15,15 +15,8 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 
 def test_a_changed_library_is_named_only_when_a_replay_differs_too(cli):
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
-    run = (
-        "--config-dir",
-        "mine",
-        "study=toy",
-        "problem.n=100",
-        "trials=3",
-        "backend=serial",
-        "out=s",
-    )
+    run = ("--config-dir", "mine", "study=toy", "problem.n=100", "trials=3", "backend=serial")
+    run += ("out=s",)
     cli(*run)
     (record,), trial = Path("s/runs").glob("*.json"), rows("s")[0]["trial_id"]
     same = record.read_text()

@@ -1,1 +1,0 @@
-"""Minimising the empirical risk."""

@@ -1,0 +1,13 @@
+"""How samples and weights are laid out for the kernels."""
+
+from gmmsim.mixture import Array
+
+BLOCK = 256
+# Rows a power of two apart would compete for the same few cache sets.
+GAP = 8
+TILE_ROWS, TILE_COLUMNS = 3, 5
+# The numbers in a cache line, and in the widest vector register.
+LANES = 8
+
+# z, z as one flat row, then c, p and q with a row for each neuron, and three rows of work.
+Scratch = tuple[Array, Array, Array, Array, Array, Array]

@@ -1,0 +1,34 @@
+"""Easing a start past the poor minima that far samples make.
+
+A sample far from the origin sees every neuron as a step, and so puts a cliff in the loss. Pulled in
+towards the others it makes a gentle slope. So the start is fitted with such samples pulled in, and
+again each time that they are let further out.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gmmsim.experiments.committee.evidence import Evidence
+from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
+from gmmsim.mixture import Array
+
+# The first limit on an input's length, as a multiple of the lower quartile, and its growth.
+_FIRST_LIMIT, _GROWTH = 2.0, 3.0
+# A limit is worth a stage if 1% of the inputs are this many times longer.
+_FAR = 2.0
+_ITERATIONS = 20
+
+
+def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
+    """Starts (restarts, k, d) that `draw` makes from evidence. With no far samples, just those."""
+    quartile, longest = np.quantile(evidence.data.lengths(), [0.25, 0.99])
+    limit, starts = _FIRST_LIMIT * quartile, None
+    while 0 < _FAR * limit < longest:
+        stage = replace(evidence, data=evidence.data.pulled_in(limit))
+        starts = draw(stage) if starts is None else starts
+        starts = lbfgs(stage.objective, starts, iterations=_ITERATIONS).weights
+        limit *= _GROWTH
+        del stage  # so that only one copy of the data is held at a time
+    return draw(evidence) if starts is None else starts
