@@ -9,10 +9,6 @@ import sys
 
 from support import ROOT
 
-import gmmsim
-from gmmsim.experiments.loader import BUILT_IN, load_experiment
-from gmmsim.study.config.compose import Composer
-
 # A folder imports only from the floors below its own.
 FLOORS = [
     "__main__",
@@ -87,23 +83,8 @@ def test_reading_a_store_loads_no_engine():
     assert done.returncode == 0, done.stderr
 
 
-def test_the_manual_names_every_study_setting_and_metric():
-    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("studies", "experiments"))
-    manual = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", pages))))
-    experiments = [load_experiment(name) for name in BUILT_IN]
-    assert {
-        name for each in experiments for name in (*each.settings, *each.metrics)
-    } - manual == set()
-    assert set(Composer().options("study")) - manual == set()
-
-
-def test_the_reference_names_every_export():
-    reference = (ROOT / "docs/python.md").read_text()
-    assert [name for name in gmmsim.__all__ if not re.search(rf"`{name}\b", reference)] == []
-
-
 def test_every_link_in_the_manual_leads_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import gmmsim
+from gmmsim.cli.commands import command_names
 from gmmsim.cli.main import main
-from gmmsim.cli.parser import COMMANDS
 from gmmsim.experiments.loader import BUILT_IN, load_experiment
 from gmmsim.spec.settings import Setting, spelt
 from gmmsim.version import CONF
@@ -28,7 +28,7 @@ def commands() -> Iterator[str]:
     yield "# Commands"
     yield "Each section is that command's `--help`. In a checkout, `scripts/run` is `gmmsim`."
     yield from ("## Running a study", _help_of([]))
-    for name in COMMANDS:
+    for name in command_names():
         yield from (f"## {name}", _help_of([name]))
 
 
