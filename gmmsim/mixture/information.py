@@ -38,7 +38,8 @@ def error_steps(information: Array, at: Parameters, *, strict: bool = True) -> A
     if strict and values[0] <= _SINGULAR * values[-1]:
         return None
     values = values.clip(_SINGULAR * values[-1])
-    steps = free @ (vectors * units[:, None] / np.sqrt(values))
+    # The symmetric root, since eigenvectors alone can turn with a processor's rounding.
+    steps = free @ (units[:, None] * (vectors / np.sqrt(values) @ vectors.T))
     return steps.T.reshape(len(values), len(at.weights), -1)
 
 

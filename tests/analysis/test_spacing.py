@@ -13,7 +13,7 @@ def test_clusters_of_n_that_lie_decades_apart_get_a_log_axis():
 
 @pytest.mark.parametrize(
     ("values", "scale", "middle"),
-    [([2, 3, 4], "linear", 3), ([1, 10, 100], "log", 10), ([-100, -1, 0, 1, 100], "asinh", 0)],
+    [([2, 3, 4], "linear", 3), ([1, 10, 100], "log", 10), ([-30, -5, -1, 0, 1, 5, 30], "asinh", 0)],
 )
 def test_a_surface_spreads_its_values_evenly(values, scale, middle):
     spacing = Spacing.for_surface(np.array(values, float))

@@ -54,8 +54,9 @@ def test_a_released_store_opens_with_its_theory_and_cautions(store):
     assert holds(rows(name), gmmsim.load(name).to_pylist())
     for released, today in zip(READ[store], gmmsim.boundary(name), strict=True):
         assert (today["status"], today["trials"]) == (released["status"], released["trials"])
-        for key in ("n_star", "theory"):
-            assert today[key] == (released[key] and pytest.approx(released[key], rel=1e-3))
+        # That release drew the mixture's theory from 4,000 draws, which varied with the processor.
+        for key, share in {"n_star": 1e-3, "theory": 0.06 if "mixture" in store else 1e-3}.items():
+            assert today[key] == (released[key] and pytest.approx(released[key], rel=share))
         for caution in released["cautions"]:  # its remedy may have changed
             assert any(each.startswith(caution.split(". ")[0]) for each in today["cautions"])
 

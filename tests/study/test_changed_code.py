@@ -174,7 +174,7 @@ def test_of_gmmsim_s_own_files_only_those_that_trials_run_enter_the_fingerprint(
 def test_a_script_can_hold_its_own_fingerprint(monkeypatch):
     Path("mine.py").write_text(SOURCE.format("x"))
     experiment = load_experiment(str(Path("mine.py").absolute()))
-    monkeypatch.setattr(sys.modules["__main__"], "__file__", "script.py")
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", "script.py", raising=False)
     fingerprint = code_fingerprint(experiment)
     Path("script.py").write_text(f"gmmsim.run(accept_code={fingerprint!r})")
     assert code_fingerprint(experiment) == fingerprint

@@ -11,7 +11,7 @@ from gmmsim.mixture.moments import detection
 from gmmsim.mixture.parameters import Parameters, parameter_count
 
 _MOST_PARAMETERS = 1000
-_DRAWS = 4000
+_MOST_DRAWS, _MOST_NUMBERS = 50_000, 4_000_000
 
 
 def predict(
@@ -50,7 +50,8 @@ def error_quantile(truth: Mixture, form: str, labelled: bool, metric: str, level
         matrix = information.fisher_information(truth, form)
     if (steps := information.error_steps(matrix, at)) is None:
         return np.nan
-    draws = np.tensordot(np.random.default_rng(0).standard_normal((_DRAWS, len(steps))), steps, 1)
+    count = min(_MOST_DRAWS, _MOST_NUMBERS // len(steps))
+    draws = np.tensordot(np.random.default_rng(0).standard_normal((count, len(steps))), steps, 1)
     weights, means, _ = information.changes(at, draws)
     errors = {
         "mean_error": np.linalg.norm(means, axis=2),

@@ -94,7 +94,8 @@ class Aws:
     def find_region(self, bucket: str) -> bool:
         """Take on the region that the server names for a bucket. True if that is a change."""
         reply: dict[str, Any] = {}
-        with suppress(aws_errors.BotoCoreError, ValueError):
+        # Sent on with no region named, botocore asks again until its stack is full.
+        with suppress(aws_errors.BotoCoreError, ValueError, RecursionError):
             client = self._session.create_client("s3", self._region, endpoint_url=self._endpoint)
             try:
                 reply = client.head_bucket(Bucket=bucket)
