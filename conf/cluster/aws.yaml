@@ -2,7 +2,9 @@
 # Fill in YOUR_AMI with Ubuntu 24.04's image in your region, which this prints:
 #   aws ssm get-parameter --region us-west-2 --query Parameter.Value --output text --name \
 #     /aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
-# To submit to it, this machine needs gmmsim's `cluster` extra.
+# This machine needs boto3, and gmmsim's `cluster` extra. `ray up` creates a role, a key pair and a
+# security group open to SSH, so you need the right to. The head gets AmazonEC2FullAccess and
+# AmazonS3FullAccess. The workers get no rights, since they never touch the store.
 cluster_name: gmmsim
 auth_mode: token
 max_workers: 16

@@ -1,6 +1,8 @@
 # A standard head, and spot workers that come and go. Never launched: see docs/cluster.md.
 # Fill in YOUR_PROJECT.
-# To submit to it, this machine needs gmmsim's `cluster` extra.
+# This machine needs google-api-python-client, and gmmsim's `cluster` extra. `ray up` creates a
+# service account and a project-wide SSH key, so you need the right to. The head gets compute.admin,
+# storage.objectAdmin, iam.serviceAccountUser and iam.roleViewer. The workers get no rights.
 cluster_name: gmmsim
 auth_mode: token
 max_workers: 16

@@ -1,6 +1,13 @@
 # One study as a RayJob, for KubeRay 1.6 or later. Never launched: only checked against the schema.
-# Fill in the capitals and the study. YOUR_IMAGE is Ray's with gmmsim added, and the secret
-# YOUR_SECRET holds the bucket's keys: gmmsim's docs/cluster.md shows how to make both.
+# Fill in the capitals and the study. Build YOUR_IMAGE in a checkout, with any experiment of yours:
+#   FROM rayproject/ray:2.61.0-py311
+#   COPY --chown=ray . /home/ray/gmmsim
+#   RUN pip install --constraint /home/ray/gmmsim/constraints.txt "/home/ray/gmmsim[s3]"
+# Then, with AWS_ACCESS_KEY_ID and the bucket's other variables in keys.env:
+#   kubectl create secret generic YOUR_SECRET --from-env-file=keys.env
+#   kubectl create --dry-run=server -f kuberay.yaml
+#   kubectl create -f kuberay.yaml && kubectl logs --follow job/gmmsim
+# To resume once its retries are spent, `kubectl delete rayjob gmmsim` and create it again.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
