@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.model.model import Model
@@ -17,7 +16,7 @@ class Evidence:
     `mixture` is the inputs' distribution. Only tensor starts and the paper's step read it.
     """
 
-    model: Model[Any]
+    model: Model
     data: Dataset
     k: int
     mixture: Mixture

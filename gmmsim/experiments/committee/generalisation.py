@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Score(NamedTuple):
 class Examiner:
     """Scores a student (k, d) on at least `samples` inputs, which it can draw in two ways."""
 
-    model: Model[Any]
+    model: Model
     student: Array
     teacher: Array
     samples: int

@@ -8,6 +8,8 @@ import numpy as np
 
 from gmmsim.errors import InputError
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.layers import Network
+from gmmsim.experiments.committee.model.losses import CrossEntropy, SquaredLoss
 from gmmsim.experiments.committee.model.model import Model
 from gmmsim.experiments.committee.model.network import draw_teacher
 from gmmsim.experiments.committee.model.tuned.model import TunedModel
@@ -16,6 +18,7 @@ from gmmsim.experiments.committee.solvers.solver import Solver
 from gmmsim.experiments.committee.solvers.table import SOLVERS, SolverParameters
 from gmmsim.experiments.committee.theory.bounds import paper_step
 from gmmsim.mixture import Array, Mixture, mixture_file
+from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.settings import setting, settings_of, to_float
 
 SHORTHAND = ("mu1", "mu2", "sigma1", "sigma2", "weight1")
@@ -53,7 +56,11 @@ class Problem:
     teacher_norm: float | None = setting(
         None, above=0, label="teacher norm ‖W*‖", help="Frobenius norm; null for N(0, 1) entries"
     )
-    activation: str = setting("sigmoid", choices=tuple(ACTIVATIONS), help="Rescaled to (0, 1)")
+    activation: str = setting(
+        "sigmoid",
+        choices=tuple(ACTIVATIONS),
+        help="tanh and erf are rescaled to (0, 1); relu and linear are not",
+    )
     condition: float | None = setting(
         None,
         minimum=1,
@@ -70,10 +77,32 @@ class Problem:
         minimum=1,
         help="The component, from 1, that minority_* describe; null is the lightest",
     )
+    labels: Literal["teacher", "regression", "cluster"] = setting(
+        "teacher", help="The teacher's class; its output plus noise; or the component's number"
+    )
+    label_noise: float = setting(
+        0, minimum=0, maximum=1e9, label="label noise", help="Its standard deviation, in regression"
+    )
+    classes: int = setting(2, minimum=2, maximum=100, help="Of a teacher's labels")
+    depth: int = setting(1, minimum=1, maximum=10, help="Hidden layers, of k neurons each")
+    mean_entries: int | None = setting(
+        None, minimum=1, help="Coordinates that mu1 and mu2 fill; the rest are 0. Null is all"
+    )
+    data: DataFile | None = setting(
+        None, help="A table whose rows, drawn without replacement, replace the mixture and d"
+    )
 
     @property
-    def model(self) -> Model[Any]:
-        return TunedModel(ACTIVATIONS[self.activation])
+    def model(self) -> Model:
+        """The teacher's."""
+        activation = ACTIVATIONS[self.activation]
+        if self.labels == "regression":
+            return Model(Network(activation, None, self.depth), SquaredLoss(self.label_noise))
+        is_cluster = self.labels == "cluster"
+        classes = len(self.inputs().weights) if is_cluster else self.classes
+        is_tuned = activation.is_bounded and (classes, self.depth) == (2, 1)
+        network = Network(activation, classes, self.depth)
+        return (TunedModel if is_tuned else Model)(network, CrossEntropy(), is_cluster)
 
     def inputs(self) -> Mixture:
         return _mixtures(replace(self, n=1))[0]
@@ -86,7 +115,8 @@ class Problem:
         return self.minority - 1 if self.minority else int(self.test_inputs().weights.argmin())
 
     def draw_teacher(self, rng: np.random.Generator) -> Array:
-        return draw_teacher(self.k, self.d, self.teacher_norm, rng, self.condition)
+        first = draw_teacher(self.k, self.d, self.teacher_norm, rng, self.condition)
+        return self.model.network.from_first_layer(first, rng)
 
 
 @lru_cache(maxsize=16)
@@ -98,6 +128,7 @@ def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
         mu1, mu2, sigma1, sigma2, weight1 = (getattr(problem, name) for name in SHORTHAND)
         used = slice(1 if weight1 == 1 else 2)
         means = np.outer([mu1, mu2], np.ones(problem.d))
+        means[:, problem.mean_entries or problem.d :] = 0
         raw = Mixture([weight1, 1 - weight1][used], means[used], [sigma1, sigma2][used])
 
     def scaled(mixture: Mixture) -> Mixture:
@@ -167,6 +198,18 @@ class Method(SolverParameters, _Learner):
         label="give-up rule",
         help="When newton and lbfgs abandon a run: once a neuron has turned into a step",
     )
+    weight_decay: float = setting(
+        0, minimum=0, maximum=1e9, label="weight decay r", help="r in mean loss + r‖W‖²/2"
+    )
+    train_output: bool = setting(False, help="Train the output weights too")
+
+    def model(self, problem: Problem) -> Model:
+        """The student's."""
+        model = problem.model
+        if not (self.weight_decay or self.train_output):
+            return model
+        network = replace(model.network, train_output=self.train_output)
+        return Model(network, model.loss, model.labels_are_components, self.weight_decay)
 
     def width(self, problem: Problem) -> int:
         return self.student_k or problem.k

@@ -15,8 +15,9 @@ Triple = Callable[[Array], tuple[Array, Array, Array]]
 class Activation:
     """φ(z) = base(gain·z). `base_derivatives` gives the first three.
 
-    The tuned kernels need φ in (0, 1), with φ(−z) = 1 − φ(z). Numba compiles both functions into
-    them, so those must also take single numbers, and call only NumPy's functions.
+    One that `is_bounded` lies in (0, 1), with φ(−z) = 1 − φ(z). Numba compiles its two functions
+    into the tuned kernels, so those must also take single numbers, and call only NumPy's functions.
+    Any other has φ(cz) = cφ(z) for c > 0, and so is linear if it `is_smooth`.
 
     The rest is for speed alone. `base_responses` stands in for three calls in `responses`, and
     `tuned_link` names the entry of tuned/links.py that the kernels use in place of the formulas.
@@ -25,6 +26,8 @@ class Activation:
     base: Callable[[Array], Array]
     base_derivatives: Triple
     gain: float = 1.0
+    is_bounded: bool = True
+    is_smooth: bool = True
     base_responses: Triple | None = None
     tuned_link: str | None = None
 
@@ -47,5 +50,7 @@ class Activation:
 
     @cached_property
     def steepness(self) -> float:
-        """φ′(0) over the sigmoid's."""
+        """φ′(0) over the sigmoid's. 1 for an activation that has no scale of its own."""
+        if not self.is_bounded:
+            return 1.0
         return float(4 * self.derivatives(np.zeros(1))[0, 0])

@@ -1,7 +1,6 @@
 """The Fisher matrix of a teacher, and what it predicts with no free constant."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,7 +14,7 @@ _LARGEST_MATRIX = 3000
 _SINGULAR = 1e-12
 
 
-def fisher_matrix(teacher: Array, mixture: Mixture, model: Model[Any], nodes: int = 48) -> Array:
+def fisher_matrix(teacher: Array, mixture: Mixture, model: Model, nodes: int = 48) -> Array:
     """The population Hessian at a teacher (k, d); shape (k·d, k·d).
 
     The integrand depends on x through the k pre-activations, so the rest is integrated exactly.
@@ -38,9 +37,7 @@ def fisher_matrix(teacher: Array, mixture: Mixture, model: Model[Any], nodes: in
     return total.reshape(k * d, k * d)
 
 
-def fisher_eigenvalues(
-    teacher: Array, mixture: Mixture, model: Model[Any], nodes: int = 48
-) -> Array:
+def fisher_eigenvalues(teacher: Array, mixture: Mixture, model: Model, nodes: int = 48) -> Array:
     """Ascending, and kept above the level of rounding."""
     teacher, (mixture,), copies = _reduced(teacher, mixture)
     matrix = fisher_matrix(teacher, mixture, model, nodes)
@@ -50,7 +47,7 @@ def fisher_eigenvalues(
 
 
 def risk_weights(
-    teacher: Array, training: Mixture, test: Mixture, model: Model[Any], nodes: int = 48
+    teacher: Array, training: Mixture, test: Mixture, model: Model, nodes: int = 48
 ) -> Array | None:
     """The eigenvalues of H⁻¹H_test. For large n, 2n × the excess risk is their sum times χ²₁ draws.
 

@@ -3,20 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
-from gmmsim.experiments.committee.model import network
-from gmmsim.experiments.committee.model.activation import Activation
+from gmmsim.experiments.committee.dataset import Dataset
+from gmmsim.experiments.committee.model.model import Model
 from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.mixture import Array, Mixture
 
 
 @dataclass(frozen=True)
-class TunedModel:
-    """A `Model` whose loss is the cross-entropy."""
-
-    activation: Activation
+class TunedModel(Model):
+    """The same model as the general one, on compiled kernels."""
 
     def draw(
         self,
@@ -28,23 +25,6 @@ class TunedModel:
     ) -> Data:
         return Data.draw(n, mixture, teacher, self.activation, inputs, labels)
 
-    def objective(self, data: Data) -> Risk:
+    def objective(self, data: Dataset) -> Risk:
+        assert isinstance(data, Data)
         return Risk(data)
-
-    def forward(self, z: Array) -> Array:
-        """The chances of the labels 1 and 0. Each is worked out apart, to keep its digits."""
-        up, down, _ = self.activation.responses(z)
-        return np.array([up.mean(axis=0), down.mean(axis=0)])
-
-    def test_losses(self, student: Array, teacher: Array) -> Array:
-        ratios = teacher / np.maximum(student, np.finfo(float).tiny)
-        divergence = xlogy(teacher, ratios).sum(axis=0)
-        mistaken = np.where(student[0] > student[1], teacher[1], teacher[0])
-        return np.array([divergence, mistaken])
-
-    def sensitivity(self, z: Array) -> tuple[Array, Array]:
-        up, down, slope = self.activation.responses(z)
-        return slope, np.maximum(up.sum(axis=0) * down.sum(axis=0), 1e-300)
-
-    def relative_error(self, student: Array, teacher: Array) -> float:
-        return network.relative_error(student, teacher)
