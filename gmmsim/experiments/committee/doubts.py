@@ -3,6 +3,7 @@
 import numpy as np
 
 from gmmsim.experiments.committee.model.quadrature import component_derivative_means
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.settings import OF_THE_FIT, Method, Metrics, Problem
 from gmmsim.experiments.committee.theory.fisher import fisher_eigenvalues, is_affordable
 from gmmsim.experiments.committee.theory.predictions import EXCESS_RISKS, expected_excess_risk
@@ -35,13 +36,17 @@ def doubt(
     if metric not in OF_THE_FIT:
         return None
 
-    if metric == "relative_error" and _has_a_blind_neuron(problem, teacher):
+    has_converged = metrics.outcome in ("converged", "distinct_minima", "poor_minimum")
+    if metrics.relative_error is None or metrics.init_error is None:
+        return None if has_converged else _STOPPED_EARLY
+    if metric == "relative_error" and problem.depth == 1 and _has_a_blind_neuron(problem, teacher):
         return _SATURATED
     if abs(metrics.relative_error - metrics.init_error) <= _UNMOVED * metrics.init_error:
         return _SATURATED if metrics.outcome == "converged" else _STOPPED_EARLY
-    if metrics.outcome in ("converged", "distinct_minima", "poor_minimum"):
+    if has_converged:
         return None
-    if method.width(problem) != problem.k:  # theory cannot say how far descent has come
+    is_tuned = isinstance(method.model(problem), TunedModel) and problem.data is None
+    if method.width(problem) != problem.k or not is_tuned:  # theory cannot say how far it has come
         return _STOPPED_EARLY if metrics.relative_error < 2 * metrics.init_error else None
     return _STOPPED_EARLY if _convergence_would_fail(problem, metrics, metric, threshold) else None
 
@@ -49,7 +54,10 @@ def doubt(
 def _has_a_blind_neuron(problem: Problem, teacher: Array) -> bool:
     """Whether some neuron's slope, summed over the sample, is less than a few samples give."""
     activation = problem.model.activation
-    slopes = component_derivative_means(activation, problem.inputs(), teacher)[0].sum(axis=0)
+    if problem.data is None:
+        slopes = component_derivative_means(activation, problem.inputs(), teacher)[0].sum(axis=0)
+    else:
+        slopes = activation.responses(teacher @ problem.rows().T)[2].mean(axis=1)
     return bool(problem.n * slopes.min() < activation.steepness)
 
 

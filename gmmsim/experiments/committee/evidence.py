@@ -13,13 +13,13 @@ from gmmsim.mixture import Mixture
 class Evidence:
     """`k` is the number of neurons to learn.
 
-    `mixture` is the inputs' distribution. Only tensor starts and the paper's step read it.
+    `mixture` is the inputs' distribution, if known. Only tensor starts and the paper's step read it.
     """
 
     model: Model
     data: Dataset
     k: int
-    mixture: Mixture
+    mixture: Mixture | None
 
     @cached_property
     def objective(self) -> Objective:

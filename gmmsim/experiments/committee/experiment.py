@@ -1,18 +1,22 @@
 """A committee machine learned from Gaussian-mixture inputs."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gmmsim.experiments.committee import landscape
-from gmmsim.experiments.committee.checks import check, unused
+from gmmsim.experiments.committee.absences import absent
+from gmmsim.experiments.committee.checks import check, ignored, unused
 from gmmsim.experiments.committee.doubts import doubt
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.generalisation import Examiner
 from gmmsim.experiments.committee.instance import Instance, draw
-from gmmsim.experiments.committee.learner import learn, learn_from
+from gmmsim.experiments.committee.learner import Learned, learn, learn_from
 from gmmsim.experiments.committee.model import network
+from gmmsim.experiments.committee.model.losses import CrossEntropy
+from gmmsim.experiments.committee.model.model import Model
 from gmmsim.experiments.committee.objective import Objective, norms
 from gmmsim.experiments.committee.outcomes import blame, outcome
 from gmmsim.experiments.committee.settings import Method, Metrics, Problem, complete
@@ -27,61 +31,95 @@ from gmmsim.spec.experiment import Experiment, Streams
 
 def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
     problem, teacher = instance.problem, instance.teacher
-    evidence = Evidence(problem.model, instance.data, method.width(problem), instance.mixture)
-    model, objective = evidence.model, evidence.objective
+    model = method.model(problem)
+    evidence = Evidence(model, instance.data, method.width(problem), instance.mixture)
     if method.init == "near":
-        learned = learn_from(near(teacher, evidence.k, method, streams), evidence, method, streams)
+        assert teacher is not None
+        centre = model.network.like(teacher, evidence.k)
+        assert centre is not None
+        learned = learn_from(near(centre, method, streams), evidence, method, streams)
     else:
         learned = learn(evidence, method, streams)
-    starts, solution, estimated = learned.starts, learned.solution, learned.mixture
-    fitted = solution.weights[0]
+    starts, solution, objective = learned.starts, learned.solution, evidence.objective
+    fitted, missing = solution.weights[0], absent(problem, method)
     with np.errstate(all="ignore"):  # an unstable run's weights may have overflowed
-        return Metrics(
-            relative_error=model.relative_error(fitted, teacher),
-            init_error=model.relative_error(starts[0], teacher),
-            spread=network.spread(solution.weights) if method.restarts > 1 else None,
-            gradient_norm=float(norms(objective.gradient(fitted[None]))[0]),
-            iterations_run=int(solution.iterations.max()),
-            step_size=solution.step,
-            outcome=outcome(evidence, starts, solution, teacher),
-            train_loss=objective.loss(fitted),
-            teacher_loss=objective.loss(teacher),
-            solves=learned.solves,
-            teacher=teacher.tolist(),
-            weights=fitted.tolist(),
-            rate=solution.rate(),
-            mixture_error=_mixture_error(estimated, instance.mixture) if estimated else None,
-            **_traces(solution, instance),
-            **_on_fresh_inputs(fitted, instance, method, streams),
-            **_landscape(objective, teacher, method),
-            **(predictions(instance, method, objective, solution.step) if method.theory else {}),
-        )
+        found: dict[str, Any] = {
+            "spread": network.spread(solution.weights) if method.restarts > 1 else None,
+            "gradient_norm": float(norms(objective.gradient(fitted[None]))[0]),
+            "iterations_run": int(solution.iterations.max()),
+            "step_size": solution.step,
+            "outcome": outcome(evidence, method, starts, solution, teacher),
+            "solves": learned.solves,
+            "teacher": None if teacher is None else teacher.tolist(),
+            "weights": fitted.tolist(),
+            "rate": solution.rate(),
+            **_on_the_sample(solution, evidence, instance),
+        }
+        if teacher is not None and "relative_error" not in missing:
+            found |= _against_the_teacher(learned, model, teacher)
+        if "excess_risk" not in missing:
+            examiner = Examiner(model, instance, method.fresh_samples)
+            found |= _on_fresh_inputs(solution, examiner, streams)
+        if teacher is not None and method.landscape != "none":
+            found |= _landscape(objective, teacher, method)
+        if learned.mixture and instance.mixture:
+            found["mixture_error"] = _mixture_error(learned.mixture, instance.mixture)
+        if method.theory:
+            found |= predictions(instance, method, objective, solution.step)
+    return Metrics(**found | dict.fromkeys(missing))
 
 
-def _traces(solution: Solution, instance: Instance) -> dict[str, Any]:
-    model, last = instance.problem.model, solution.weights[0]
-    errors = [model.relative_error(w, instance.teacher) for w in solution.trace.values()]
-    distances = [
-        float(np.linalg.norm(w - last) / np.linalg.norm(last)) for w in solution.trace.values()
-    ]
-    return {
+def _on_the_sample(solution: Solution, evidence: Evidence, instance: Instance) -> dict[str, Any]:
+    model, data, last = evidence.model, evidence.data, solution.weights[0]
+
+    def train_loss(w: Array) -> float:
+        loss = evidence.objective.loss(w)
+        return loss - model.weight_decay * float((w * w).sum()) / 2 if loss < np.inf else loss
+
+    traced = solution.trace.values()
+    distances = [float(np.linalg.norm(w - last) / np.linalg.norm(last)) for w in traced]
+    found: dict[str, Any] = {
+        "train_loss": train_loss(last),
         "trace_iterations": list(solution.trace) or None,
-        "trace_error": errors or None,
         "trace_distance": distances or None,
+        "trace_train_loss": [*map(train_loss, traced)] or None,
+    }
+    if instance.teacher is not None:
+        own = instance.problem.model
+        objective = evidence.objective if model == own else own.objective(data)
+        found["teacher_loss"] = objective.loss(instance.teacher)
+    if isinstance(model.loss, CrossEntropy):
+        outputs = ((part, model.network.outputs_at(last, x)) for part, x in data.pieces())
+        mistakes = sum(model.loss.mistakes(each, data.y[part]).sum() for part, each in outputs)
+        found["train_error"] = float(mistakes / data.n) if np.isfinite(last).all() else np.inf
+    return found
+
+
+def _against_the_teacher(learned: Learned, model: Model, teacher: Array) -> dict[str, Any]:
+    error = partial(model.relative_error, teacher=model.network.with_output(teacher))
+    return {
+        "relative_error": error(learned.solution.weights[0]),
+        "init_error": error(learned.starts[0]),
+        "trace_error": [*map(error, learned.solution.trace.values())] or None,
     }
 
 
-def _on_fresh_inputs(
-    student: Array, instance: Instance, method: Method, streams: Streams
-) -> dict[str, Any]:
-    problem = instance.problem
-    test, minority = problem.test_inputs(), problem.minority_index
-    examiner = Examiner(problem.model, student, instance.teacher, method.fresh_samples)
-    risks, errors = np.array(examiner.by_component(test, streams.rng("components"))).T
-    return {
-        "excess_risk": examiner.on_one_sample(test, streams.rng("fresh")).excess_risk,
-        "test_excess_risk": test.weights @ risks,
-        "test_error": test.weights @ errors,
+def _on_fresh_inputs(solution: Solution, examiner: Examiner, streams: Streams) -> dict[str, Any]:
+    problem, student = examiner.instance.problem, solution.weights[0]
+    last, *traced = examiner.on_one_sample(
+        [student, *solution.trace.values()], streams.rng("fresh")
+    )
+    found = {
+        "excess_risk": last.excess_risk,
+        "trace_test_risk": [each.excess_risk for each in traced] or None,
+    }
+    if problem.data is not None:
+        return found | {"test_excess_risk": last.excess_risk, "test_error": last.error}
+    shares, minority = problem.test_inputs().weights, problem.minority_index
+    risks, errors = np.array(examiner.by_component(student, streams.rng("components")), float).T
+    return found | {
+        "test_excess_risk": shares @ risks,
+        "test_error": shares @ errors,
         "minority_excess_risk": risks[minority],
         "minority_test_error": errors[minority],
         "component_excess_risks": risks.tolist(),
@@ -90,9 +128,7 @@ def _on_fresh_inputs(
 
 
 def _landscape(objective: Objective, teacher: Array, method: Method) -> dict[str, Any]:
-    found = {}
-    if method.landscape != "none":
-        found["least_curvature"] = landscape.least_curvature(objective, teacher)
+    found = {"least_curvature": landscape.least_curvature(objective, teacher)}
     if method.landscape == "radius":
         found["convex_radius"] = landscape.convex_radius(objective, teacher)
     return found
@@ -112,7 +148,15 @@ def oracles(problem: Problem, method: Method) -> Iterator[str]:
 
 
 def assumes(problem: Problem, method: Method) -> Iterator[str]:
-    if method.init == "auto":
+    if problem.data is not None:
+        yield (
+            "Each trial drew its inputs without replacement from one file, and was tested on the "
+            "other rows. So the intervals are for that file, and not for others like it."
+        )
+    network = method.model(problem).network
+    if method.init == "auto" and network.is_convex:
+        yield "With init=auto, the learner of a linear model saw only the data, and started at 0."
+    elif method.init == "auto":
         yield (
             f"With init=auto, the learner saw only the data: it solved from up to "
             f"{MOST_AUTO_STARTS} random starts, until a second reached the lowest training loss, "
@@ -126,7 +170,8 @@ def assumes(problem: Problem, method: Method) -> Iterator[str]:
         yield f"Solvers that take every step had {method.budget:,} iterations."
     elif method.iterations is None:
         yield "Where no budget is given, the solver ran to convergence."
-    yield "A run whose weights ran away had no error or risk, and so failed any rule on those."
+    if method.chosen_solver.seeks_the_minimum:
+        yield "A run whose weights ran away had no error or risk, and so failed any rule on those."
 
 
 EXPERIMENT = Experiment(
@@ -145,7 +190,7 @@ EXPERIMENT = Experiment(
     shapes={"paper_bound": forecast.paper_bound, "d log²d": forecast.dimension_bound},
     check=check,
     unused=unused,
-    warn=forecast.warn,
+    warn=lambda *settings: [*ignored(*settings), *forecast.warn(*settings)],
     complete=complete,
     cost=forecast.cost,
     memory=forecast.memory,

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gmmsim.experiments.committee.dataset import Dataset
+from gmmsim.experiments.committee.model.general.sample import Sample
 from gmmsim.experiments.committee.settings import Problem
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
@@ -10,15 +14,26 @@ from gmmsim.spec.experiment import Streams
 
 @dataclass(frozen=True)
 class Instance:
+    """Cluster labels have no teacher. A file has no mixture, but rows that are `held_out`."""
+
     problem: Problem
-    mixture: Mixture
-    teacher: Array
+    mixture: Mixture | None
+    teacher: Array | None
     data: Dataset
+    held_out: NDArray[np.int64] | None = None
 
 
 def draw(problem: Problem, streams: Streams) -> Instance:
-    mixture, d, k = problem.inputs(), problem.d, problem.k
-    teacher = problem.draw_teacher(streams.rng("teacher", d, k))
-    inputs, labels = streams.rng("inputs", d), streams.rng("labels")
-    data = problem.model.draw(problem.n, mixture, teacher, inputs, labels)
-    return Instance(problem, mixture, teacher, data)
+    n, model = problem.n, problem.model
+    inputs, labels = streams.rng("inputs", problem.d), streams.rng("labels")
+    if problem.labels == "cluster":
+        x, components = problem.inputs().sample_with_labels(n, inputs)
+        return Instance(problem, problem.inputs(), None, Sample(x, components.astype(float)))
+    teacher = problem.draw_teacher(streams.rng("teacher", problem.d, problem.k))
+    if problem.data is None:
+        mixture = problem.inputs()
+        return Instance(problem, mixture, teacher, model.draw(n, mixture, teacher, inputs, labels))
+    rows = problem.rows()
+    order = inputs.permutation(len(rows))
+    data = model.labelled(rows[order[:n]], teacher, labels)
+    return Instance(problem, None, teacher, data, held_out=order[n:])

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gmmsim.mixture import Array
 
@@ -26,6 +26,8 @@ class Objective(ABC):
     """A mean loss over `n` samples. Unless it says otherwise, a method takes (restarts, k, d)."""
 
     n: int
+    # Whether it has a Hessian, and minima at which Newton's steps shrink to nothing.
+    is_regular = True
 
     @abstractmethod
     def loss_and_gradient(self, w: Array) -> tuple[Array, Array]:
@@ -81,9 +83,13 @@ class Objective(ABC):
     def gradient_tolerance(self) -> float:
         """Below this gradient norm a restart has converged. It scales with the inputs."""
 
+    def resolution(self, loss: float) -> float:
+        """Near this loss, the change in it that is worth 1 in log-likelihood."""
+        return 1 / self.n
+
     @abstractmethod
-    def is_saturated(self, neurons: Array) -> bool:
-        """Whether one of these (m, d) is so long that the data no longer hold it in place."""
+    def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
+        """Whether the data no longer hold one network in place, whose `grown` neurons are long."""
 
 
 def norms(stack: Array) -> Array:

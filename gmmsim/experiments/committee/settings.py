@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gmmsim.errors import InputError
+from gmmsim.experiments.committee import real_inputs
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.layers import Network
 from gmmsim.experiments.committee.model.losses import CrossEntropy, SquaredLoss
@@ -100,9 +101,14 @@ class Problem:
             return Model(Network(activation, None, self.depth), SquaredLoss(self.label_noise))
         is_cluster = self.labels == "cluster"
         classes = len(self.inputs().weights) if is_cluster else self.classes
-        is_tuned = activation.is_bounded and (classes, self.depth) == (2, 1)
+        is_tuned = activation.is_bounded and (classes, self.depth) == (2, 1) and not is_cluster
         network = Network(activation, classes, self.depth)
         return (TunedModel if is_tuned else Model)(network, CrossEntropy(), is_cluster)
+
+    def rows(self) -> Array:
+        """Those of `data`, which takes the place of both the mixtures below."""
+        assert self.data is not None
+        return real_inputs.scaled_rows(self.data, self.standardize, self.whiten)
 
     def inputs(self) -> Mixture:
         return _mixtures(replace(self, n=1))[0]
@@ -122,6 +128,7 @@ class Problem:
 @lru_cache(maxsize=16)
 def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
     """For training and for testing. Both are scaled by what the training inputs need."""
+    assert problem.data is None
     if problem.mixture is not None:
         raw = mixture_file.from_text(problem.mixture)
     else:
@@ -170,15 +177,18 @@ class _Learner:
         or_function=True,
         help=", ".join(each.title for each in SOLVERS.values()) + ", or your own FILE.py:NAME",
     )
-    step: str = setting("auto", parse=_parse_step, help="auto (4K/λmax), paper (η₀), or a number")
+    step: str = setting(
+        "auto", parse=_parse_step, help="auto (for gd, 4K/λmax), paper (η₀), or a number"
+    )
     iterations: int | None = setting(
         None,
         before=12_000,
         minimum=0,
         maximum=1e15,
-        help="Budget; null runs to convergence, and 0 scores the start",
+        help="Steps; null runs to convergence, or 12,000 if each is taken. 0 scores the start",
     )
     restarts: int = setting(1, minimum=1, maximum=10_000, help="Starts on the same data")
+    trace: int = setting(0, minimum=0, maximum=10_000, help="Iterations to record, log-spaced")
 
 
 @dataclass(frozen=True)
@@ -226,24 +236,29 @@ class Method(SolverParameters, _Learner):
     def budget(self) -> int:
         return self.chosen_solver.default_budget() if self.iterations is None else self.iterations
 
-    def step_size(self, mixture: Mixture) -> float | None:
+    def step_size(self, mixture: Mixture | None) -> float | None:
         """None for `auto`, which depends on the sample, and for a solver that takes no step."""
         if self.step == "auto" or "step" not in self.chosen_solver.reads:
             return None
-        return paper_step(mixture) if self.step == "paper" else float(self.step)
+        return paper_step(mixture) if mixture and self.step == "paper" else float(self.step)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Metrics:
-    relative_error: float = setting(
-        label="relative error", help="First restart against teacher", **_OF_THE_FIT
+    relative_error: float | None = setting(
+        None, label="relative error", help="First restart against teacher", **_OF_THE_FIT
     )
-    init_error: float = setting(label="error of the start", help="The same, at the start")
+    init_error: float | None = setting(
+        None, label="error of the start", help="The same, at the start"
+    )
     spread: float | None = setting(
-        label="spread of restarts", help="d_W; null with one restart", **_OF_THE_FIT
+        None, label="spread of restarts", help="d_W; null with one restart", **_OF_THE_FIT
     )
-    excess_risk: float = setting(
-        label="excess risk", help="Cross-entropy above the teacher's", **_OF_THE_FIT
+    excess_risk: float | None = setting(
+        None,
+        label="excess risk",
+        help="Cross-entropy above the best possible; in regression, the mean of (f − f*)²",
+        **_OF_THE_FIT,
     )
     gradient_norm: float = setting(help="At the first restart's end", incidental=True)
     iterations_run: int = setting(
@@ -254,11 +269,17 @@ class Metrics:
         help="converged, distinct_minima, poor_minimum, out_of_budget, runaway or unstable",
         incidental=True,
     )
-    teacher: list[list[float]] = setting(help="Shape (k, d)")
-    weights: list[list[float]] = setting(help="The first restart's, shape (k, d)")
+    teacher: list[list[float]] | None = setting(
+        help="A row for each neuron: its d weights, then k in each later layer"
+    )
+    weights: list[list[float]] = setting(
+        help="The first restart's, likewise, then any trained output weights"
+    )
     rate: float | None = setting(label="rate 1 − v", help="Final contraction; needs a trace")
     trace_iterations: list[int] | None = setting(label="iteration", help="Where the trace is taken")
-    trace_error: list[float] | None = setting(label="relative error", help="Against the teacher")
+    trace_error: list[float] | None = setting(
+        None, label="relative error", help="Against the teacher"
+    )
     trace_distance: list[float] | None = setting(
         label="distance to last iterate", help="Relative distance to the last iterate"
     )
@@ -300,19 +321,37 @@ class Metrics:
         help="With scores=em, the fitted means' distance from true ones",
     )
     train_loss: float | None = setting(
-        None, label="training loss", help="The first restart's mean loss on the sample"
+        None,
+        label="training loss",
+        help="The first restart's mean loss on the sample, without decay",
     )
     teacher_loss: float | None = setting(
         None, label="teacher's loss", help="The teacher's mean loss on the sample"
     )
     solves: int | None = setting(None, help="How many starts were solved from", incidental=True)
+    train_error: float | None = setting(
+        None, label="training error", help="The share of training labels mistaken"
+    )
+    trace_train_loss: list[float] | None = setting(
+        None, label="training loss", help="train_loss along the trace"
+    )
+    trace_test_risk: list[float] | None = setting(
+        None, label="excess risk", help="excess_risk along the trace"
+    )
 
 
 OF_THE_FIT = tuple(name for name, metric in settings_of(Metrics).items() if metric.fails_on)
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:
-    """A mixture file sets d, and leaves the shorthand without meaning."""
-    if given.get("mixture") is None:
-        return given
-    return given | dict.fromkeys(SHORTHAND) | {"d": mixture_file.from_text(given["mixture"]).d}
+    """A file of either kind sets d, and leaves the shorthand without meaning."""
+    shape = {name: given[name] for name in ("depth", "train_output") if name in given}
+    activation = ACTIVATIONS[given.get("activation", Problem.activation)]
+    if given.get("solver") == "gd" and not Network(activation, **shape).is_regular:
+        given = given | {"fast_forward": False}  # leaps need Hessians
+    no_shorthand = given | dict.fromkeys((*SHORTHAND, "mean_entries"))
+    if given.get("data") is not None:
+        return no_shorthand | {"mixture": None, "d": len(real_inputs.table(given["data"]).names)}
+    if given.get("mixture") is not None:
+        return no_shorthand | {"d": mixture_file.from_text(given["mixture"]).d}
+    return given

@@ -48,6 +48,10 @@ class Activation:
         up, down, slope = self.base_responses(self.gain * z)
         return up, down, self.gain * slope
 
+    @property
+    def is_linear(self) -> bool:
+        return self.is_smooth and not self.is_bounded
+
     @cached_property
     def steepness(self) -> float:
         """φ′(0) over the sigmoid's. 1 for an activation that has no scale of its own."""

@@ -43,6 +43,16 @@ class Network:
         return self.depth == 1 and not self.train_output
 
     @property
+    def is_regular(self) -> bool:
+        """Whether its loss is smooth, and its Hessian at hand."""
+        return self.is_committee and self.activation.is_smooth
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether its outputs are linear in its weights."""
+        return self.is_committee and self.activation.is_linear
+
+    @property
     def output_columns(self) -> int:
         return self.train_output * (1 if self.averages_chances else self.outputs)
 
@@ -63,12 +73,25 @@ class Network:
         shares = np.exp(logs - logs.max(axis=1, keepdims=True))
         return layers, shares / shares.sum(axis=1, keepdims=True)
 
+    def outputs_at(self, w: Array, x: Array) -> Array:
+        """Shape (outputs, m), for inputs as columns (d, m)."""
+        return Pass(self, w, w[:, : len(x)] @ x).outputs
+
     def with_output(self, hidden: Array) -> Array:
         """The weights of these hidden layers and of the fixed outputs."""
         if not self.train_output:
             return hidden
         k = len(hidden)
         return np.hstack([hidden, np.zeros((k, 1)) if self.averages_chances else _votes(self, k).T])
+
+    def like(self, teacher: Array, k: int) -> Array | None:
+        """The teacher as a student. A wider one repeats its neurons, and a narrower takes the first.
+
+        None for a deep one of another width.
+        """
+        if self.depth > 1 and k != len(teacher):
+            return None
+        return self.with_output(np.resize(teacher, (k, teacher.shape[1])))
 
     def from_first_layer(self, first: Array, rng: np.random.Generator) -> Array:
         """All the weights. Later layers are Gaussian, of a size that keeps the signal's."""
@@ -97,8 +120,8 @@ class Pass:
     """One pass forwards, from the first layer's pre-activations z (k, m), to `outputs`."""
 
     def __init__(self, network: Network, w: Array, z: Array) -> None:
-        self._network, activation = network, network.activation
-        (_, *self._later), self.output_weights = network.split(w)
+        self._network, self._z, activation = network, z, network.activation
+        (_, *self._later), self._output = network.split(w)
         self._inputs, self.slopes = [], []
         for layer in self._later:
             up, _, slope = activation.responses(z)
@@ -108,12 +131,12 @@ class Pass:
             z = layer @ self._inputs[-1]
         self._up, self._down, slope = activation.responses(z)
         self.slopes.append(slope)
-        self.outputs = np.dot(self.output_weights, self._up)
+        self.outputs = np.dot(self._output, self._up)
         if network.averages_chances:
             # Each is worked out apart, to keep its digits.
-            self.chance = np.maximum(self.outputs, _LEAST_CHANCE)
-            self.complement = np.maximum(np.dot(self.output_weights, self._down), _LEAST_CHANCE)
-            self.outputs = np.log(self.chance / self.complement)
+            self._chance = np.maximum(self.outputs, _LEAST_CHANCE)
+            self._complement = np.maximum(np.dot(self._output, self._down), _LEAST_CHANCE)
+            self.outputs = np.log(self._chance / self._complement)
 
     def back(self, pulls: Array) -> tuple[Array, list[tuple[Array, Array]]]:
         """The derivatives of pulls·outputs at each input, for pulls (outputs, m).
@@ -121,10 +144,10 @@ class Pass:
         Those in z, shape (k, m); and for each later block of columns, two factors (k, m) and
         (columns, m) whose outer product they are.
         """
-        network, across, factors = self._network, self.output_weights.T, []
+        network, across, factors = self._network, self._output.T, []
         if network.averages_chances:
-            for_up = np.dot(across, pulls / self.chance)
-            for_down = np.dot(across, pulls / self.complement)
+            for_up = np.dot(across, pulls / self._chance)
+            for_down = np.dot(across, pulls / self._complement)
             delta = for_up + for_down
             if network.train_output:
                 factors = [(for_up * self._up - for_down * self._down, np.ones_like(pulls[:1]))]
@@ -137,3 +160,19 @@ class Pass:
             factors.insert(0, (delta, self._inputs[index]))
             delta = self._later[index].T @ delta * self.slopes[index]
         return delta, factors
+
+    def bend(self, pulls: Array) -> Array:
+        """The Hessian of pulls·outputs in z, shape (k, k, m), with one hidden layer."""
+        k, m = self._z.shape
+        hessian = np.zeros((k, k, m))
+        if self._network.averages_chances:  # the log odds bend too
+            variance = self._chance * self._complement
+            lifts = self._output[:, :, None] * self.slopes[0] / variance[:, None]
+            bends = pulls * (self._chance - self._complement)
+            hessian, pulls = (
+                np.einsum("cim,cjm->ijm", lifts * bends[:, None], lifts),
+                pulls / variance,
+            )
+        second = self._network.activation.derivatives(self._z)[1]
+        hessian[np.diag_indices(k)] += np.dot(self._output.T, pulls) * second
+        return hessian

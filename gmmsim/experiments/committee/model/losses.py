@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import roots_hermitenorm, xlogy
 
+from gmmsim.experiments.committee.model.layers import Pass
 from gmmsim.mixture import Array
 
 
@@ -73,6 +75,26 @@ class CrossEntropy:
         is_guess = own.argmax(axis=0) == np.arange(len(own))[:, None]
         divergence = (xlogy(true, true) - true * own).sum(axis=0)
         return np.array([divergence, (true * ~is_guess).sum(axis=0)])
+
+    def mistakes(self, outputs: Array, y: Array | float) -> NDArray[np.bool_]:
+        """Where the likeliest class is not the label. A tie goes to the first."""
+        return np.where(outputs.max(axis=0) > 0, outputs.argmax(axis=0) + 1, 0) != y
+
+
+Loss = SquaredLoss | CrossEntropy
+
+
+def roots_in_z(loss: Loss, forward: Pass) -> Array:
+    """Vectors (count, k, m) whose outer products sum to the Gauss–Newton matrix in z."""
+    return np.array([forward.back(root)[0] for root in loss.curvature_roots(forward.outputs)])
+
+
+def derivatives_in_z(loss: Loss, forward: Pass, y: Array) -> tuple[Array, Array, Array]:
+    """The loss (m,), its gradient (k, m) and its Hessian (k, k, m), with one hidden layer."""
+    values, slopes = loss.values_and_slopes(forward.outputs, y)
+    roots = roots_in_z(loss, forward)
+    hessian = np.einsum("rim,rjm->ijm", roots, roots) + forward.bend(slopes)
+    return values, forward.back(slopes)[0], hessian
 
 
 def _log_chances(outputs: Array) -> Array:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmsim.experiments.committee.dataset import Dataset
-from gmmsim.experiments.committee.model import network as distances
 from gmmsim.experiments.committee.model.activation import Activation
+from gmmsim.experiments.committee.model.general.risk import GeneralRisk
+from gmmsim.experiments.committee.model.general.sample import Sample
 from gmmsim.experiments.committee.model.layers import Network, Pass
-from gmmsim.experiments.committee.model.losses import CrossEntropy, SquaredLoss
+from gmmsim.experiments.committee.model.losses import Loss, derivatives_in_z, roots_in_z
+from gmmsim.experiments.committee.model.matching import relative_error
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array, Mixture
 
@@ -22,7 +24,7 @@ class Model:
     """
 
     network: Network
-    loss: CrossEntropy | SquaredLoss
+    loss: Loss
     labels_are_components: bool = False
     weight_decay: float = 0.0
 
@@ -38,12 +40,20 @@ class Model:
         inputs: np.random.Generator,
         labels: np.random.Generator,
     ) -> Dataset:
-        """The inputs of `mixture.sample(n, inputs)`, with their labels."""
-        raise NotImplementedError
+        """The inputs of `mixture.sample(n, inputs)`, with the teacher's labels."""
+        return self.labelled(mixture.sample(n, inputs), teacher, labels)
+
+    def labelled(self, x: Array, teacher: Array, rng: np.random.Generator) -> Dataset:
+        """Inputs (n, d), with the teacher's labels."""
+        data = Sample(x, np.empty(len(x)))
+        for part in data.parts():
+            data.y[part] = self.loss.draw_labels(self.network.outputs_at(teacher, x[part].T), rng)
+        return data
 
     def objective(self, data: Dataset) -> Objective:
         """The mean loss on the data with the weight decay, and its derivatives."""
-        raise NotImplementedError
+        sample = data if isinstance(data, Sample) else Sample(data.inputs(), data.y)
+        return GeneralRisk(self.network, self.loss, self.weight_decay, sample)
 
     def forward(self, z: Array) -> Array:
         """The network's outputs, shape (outputs, m)."""
@@ -58,19 +68,7 @@ class Model:
 
         The Hessian leaves out the kink of an activation that is not smooth.
         """
-        forward = self._pass(z)
-        values, slopes = self.loss.values_and_slopes(forward.outputs, y)
-        roots = self._curvature_roots(forward)
-        hessian, pulls = np.einsum("rim,rjm->ijm", roots, roots), slopes
-        if self.network.averages_chances:  # the log odds bend too
-            spread = forward.chance * forward.complement
-            lifts = forward.output_weights[:, :, None] * forward.slopes[0] / spread[:, None]
-            bends = slopes * (forward.chance - forward.complement)
-            hessian += np.einsum("cim,cjm->ijm", lifts * bends[:, None], lifts)
-            pulls = slopes / spread
-        across, diagonal = np.dot(forward.output_weights.T, pulls), np.arange(len(z))
-        hessian[diagonal, diagonal] += across * self.activation.derivatives(z)[1]
-        return values, across * forward.slopes[0], hessian
+        return derivatives_in_z(self.loss, self._pass(z), y)
 
     def label_law(self, teacher_z: Array, component: int, nodes: int = 7) -> tuple[Array, Array]:
         """Labels and their chances, each (labels, m), for inputs from a component (from 0).
@@ -84,17 +82,13 @@ class Model:
 
     def sensitivity(self, z: Array) -> tuple[Array, Array]:
         """g (k, m), v (m,): with one output, the Hessian in z at the teacher averages g gᵀ/v."""
-        (root,) = self._curvature_roots(self._pass(z))
+        (root,) = roots_in_z(self.loss, self._pass(z))
         return root, np.ones(z.shape[1])
 
     def relative_error(self, student: Array, teacher: Array) -> float:
         """Their distance over the teacher's norm, once the network's symmetries are allowed for."""
-        return distances.relative_error(student, teacher)
+        return relative_error(self.network, student, teacher)
 
     def _pass(self, z: Array) -> Pass:
         assert self.network.is_committee
         return Pass(self.network, np.empty((len(z), 0)), z)
-
-    def _curvature_roots(self, forward: Pass) -> Array:
-        roots = self.loss.curvature_roots(forward.outputs)
-        return np.array([forward.back(root)[0] for root in roots])

@@ -1,4 +1,4 @@
-"""An inverse of the Hessian that is cheap at any d, and the test for a minimum that it gives."""
+"""An inverse of the Hessian that is cheap at any d."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,6 @@ from gmmsim.mixture import Array
 
 # Up to this price in gradients, the Hessian itself is cheaper than a sketch.
 _FULL_HESSIAN_PRICE = 6
-# As a share of the weights' norm.
-_CONVERGED_STEP = 1e-4
 
 Inverse = Callable[[Array], Array]
 
@@ -27,16 +25,6 @@ def inverse_hessian(objective: Objective, w: Array) -> Inverse:
     sketch = objective.sketch(w, whiten=True)
     values = _floored(sketch.values)
     return lambda g: sketch.move(sketch.coordinates(g.reshape(w.shape)) / values).ravel()
-
-
-def is_at_a_minimum(objective: Objective, w: Array) -> bool:
-    """Whether a Newton step would hardly move weights (k, d)."""
-    with np.errstate(all="ignore"):
-        gradient = objective.gradient(w[None])
-        if not (np.isfinite(gradient).all() and np.isfinite(w @ w.T).all()):
-            return False
-        step = inverse_hessian(objective, w)(gradient.ravel())
-    return bool(np.linalg.norm(step) < _CONVERGED_STEP * np.linalg.norm(w))
 
 
 def _floored(values: Array) -> Array:

@@ -13,6 +13,7 @@ from gmmsim.experiments.committee.solvers.fast_forward.leaper import (
 )
 from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import PAPERS_BUDGET, UNTIL_CONVERGED, Solver, Task
+from gmmsim.experiments.committee.solvers.trace import checkpoints
 from gmmsim.mixture import Array
 from gmmsim.spec.settings import setting
 
@@ -24,7 +25,6 @@ class Descent(Solver):
     noise: float = setting(0, minimum=0, label="noise bound ξ", help="Bound on gradient noise")
     fast_forward: bool = setting(True, help="Leap over steps; false takes every one")
     stop_unstable: bool = setting(False, help="End a trial as soon as it is clearly unstable")
-    trace: int = setting(0, minimum=0, maximum=10_000, help="Iterations to record, log-spaced")
 
     title = "Descent"
     reads = ("step",)
@@ -33,7 +33,6 @@ class Descent(Solver):
         noise = None
         if self.noise:
             noise = bounded_noise(self.noise, task.objective.n, task.streams.rng("noise"))
-        traced = np.geomspace(1, max(task.iterations, 1), self.trace).round().astype(int).tolist()
         return descend(
             task.objective,
             task.starts,
@@ -42,7 +41,7 @@ class Descent(Solver):
             fast_forward=self.fast_forward,
             stop_unstable=self.stop_unstable,
             noise=noise,
-            checkpoints=[0, *traced] if traced else [],
+            checkpoints=checkpoints(task.trace, task.iterations),
         )
 
     @property
@@ -52,7 +51,7 @@ class Descent(Solver):
     def default_budget(self) -> int:
         return PAPERS_BUDGET if self.takes_every_step else UNTIL_CONVERGED
 
-    def passes(self, budget: int) -> int:
+    def passes(self, budget: int, n: int) -> float:
         return budget if self.takes_every_step else min(budget, 300)
 
     def holds_hessians(self, size: int) -> bool:

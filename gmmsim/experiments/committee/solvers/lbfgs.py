@@ -74,7 +74,7 @@ class Lbfgs(Solver):
     def default_budget(self) -> int:
         return UNTIL_CONVERGED
 
-    def passes(self, budget: int) -> int:
+    def passes(self, budget: int, n: int) -> float:
         return min(budget, 25)
 
 

@@ -3,12 +3,15 @@
 SciPy's parts are imported where they are used, since every solver's file is loaded with a study.
 """
 
+import itertools
+
 import numpy as np
 
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch, has_run_away
 from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
+from gmmsim.experiments.committee.solvers.trace import Trace
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
@@ -21,12 +24,12 @@ class Newton(Solver):
     reads = ("give_up",)
 
     def solve(self, task: Task) -> Solution:
-        return newton(task.objective, task.starts, iterations=task.iterations)
+        return newton(task.objective, task.starts, iterations=task.iterations, trace=task.trace)
 
     def default_budget(self) -> int:
         return UNTIL_CONVERGED
 
-    def passes(self, budget: int) -> int:
+    def passes(self, budget: int, n: int) -> float:
         return min(budget, 60)
 
     def holds_hessians(self, size: int) -> bool:
@@ -36,12 +39,13 @@ class Newton(Solver):
 SOLVER = Newton
 
 
-def newton(objective: Objective, starts: Array, *, iterations: int) -> Solution:
+def newton(objective: Objective, starts: Array, *, iterations: int, trace: int = 0) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     budget = min(iterations, _MAX_ITERATIONS)
-    ends = [_minimise(objective, start, budget) for start in starts]
-    weights, counts, converged = zip(*ends, strict=True)
-    return Solution(np.array(weights), np.array(counts), np.array(converged))
+    traces = [Trace(0 if restart else trace, budget) for restart in range(len(starts))]
+    ends = [_minimise(objective, w, budget, own) for w, own in zip(starts, traces, strict=True)]
+    weights, counts, converged = map(np.array, zip(*ends, strict=True))
+    return Solution(weights, counts, converged, trace=traces[0].ended(int(counts[0]), weights[0]))
 
 
 class _Flat:
@@ -78,7 +82,9 @@ class _Flat:
         return self.secant.get_matrix()
 
 
-def _minimise(objective: Objective, start: Array, budget: int) -> tuple[Array, int, bool]:
+def _minimise(
+    objective: Objective, start: Array, budget: int, trace: Trace
+) -> tuple[Array, int, bool]:
     from scipy.optimize import OptimizeResult, minimize
 
     if budget == 0:
@@ -86,8 +92,11 @@ def _minimise(objective: Objective, start: Array, budget: int) -> tuple[Array, i
     flat = _Flat(objective, start.shape)
     runs_away = RunawayWatch(objective, start)
     scale = max(float(np.linalg.norm(start)), objective.unit_norm(len(start)))
+    trace.record(0, start)
+    taken = itertools.count(1)
 
-    def stop_runaway(intermediate_result: OptimizeResult) -> None:
+    def watch(intermediate_result: OptimizeResult) -> None:
+        trace.record(next(taken), intermediate_result.x)
         if runs_away(intermediate_result.x):
             raise StopIteration
 
@@ -97,7 +106,7 @@ def _minimise(objective: Objective, start: Array, budget: int) -> tuple[Array, i
         jac=True,
         hess=flat.curvature,
         method="trust-exact",
-        callback=stop_runaway,
+        callback=watch,
         options={
             "maxiter": budget,
             "gtol": objective.gradient_tolerance(),

@@ -1,6 +1,7 @@
 """Telling from the data alone that weights are running away.
 
-With too few samples the loss may have no minimum: it keeps falling as a neuron grows into a step.
+With too few samples the loss may have no minimum: it keeps falling as a neuron grows into a step,
+or as a network that has every label right grows surer.
 """
 
 import numpy as np
@@ -15,9 +16,9 @@ _GROWTH_BETWEEN_LOOKS = 1.25
 
 
 def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
-    """Whether a neuron has grown until it is saturated."""
+    """Whether neurons have grown until nothing holds them."""
     grown = _lengths(w) > _GROWTH * _lengths(start)
-    return bool(grown.any() and objective.is_saturated(w[grown]))
+    return bool(grown.any() and objective.runs_away(w, grown))
 
 
 class RunawayWatch:

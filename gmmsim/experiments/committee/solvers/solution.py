@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.experiments.committee.objective import Objective
-from gmmsim.experiments.committee.solvers.curvature import is_at_a_minimum
 from gmmsim.mixture import Array
 
 Mask = NDArray[np.bool_]
@@ -30,13 +28,6 @@ class Solution:
     step: float | None = None
 
     @classmethod
-    def judged(cls, objective: Objective, weights: Array, iterations: int) -> "Solution":
-        """For a solver with no test of its own: a restart has converged if it is at a minimum."""
-        converged = np.array([is_at_a_minimum(objective, w) for w in weights])
-        unstable = not np.isfinite(weights).all()
-        return cls(weights, np.full(len(weights), iterations), converged, unstable)
-
-    @classmethod
     def joined(cls, parts: Sequence["Solution"]) -> "Solution":
         """Restarts that were solved apart, as one stack."""
         return replace(
@@ -53,7 +44,7 @@ class Solution:
         distances = {t: float(np.linalg.norm(w - limit)) for t, w in self.trace.items()}
         floor = _RATE_FLOOR * np.linalg.norm(limit)
         clear = [(t, distance) for t, distance in distances.items() if distance > floor]
-        if not self.converged[0] or len(clear) < 2:
+        if self.step is None or not self.converged[0] or len(clear) < 2:
             return None
         (earlier, far), (later, near) = clear[-2:]
         return float(-np.expm1(np.log(near / far) / (later - earlier)))

@@ -20,7 +20,8 @@ class Task:
     """Minimise `objective` from each of `starts` (restarts, k, d), within `iterations`.
 
     `step` is `method.step` as a number, or None for `auto`. `data` are the objective's samples, and
-    `streams` the only randomness that keeps a trial repeatable.
+    `streams` the only randomness that keeps a trial repeatable. `trace` is how many iterates of the
+    first restart to record.
     """
 
     objective: Objective
@@ -29,6 +30,7 @@ class Task:
     step: float | None
     data: Dataset
     streams: Streams
+    trace: int = 0
 
     def fixed_step(self) -> float:
         """`step`, or for `auto` one at which gradient descent is stable."""
@@ -40,10 +42,13 @@ class Solver(ABC):
 
     `title` names it in the help. `reads` are those that it heeds of the settings that solvers
     share, `step` and `give_up`. Any setting of another solver's is reported as having no effect.
+    Unless it `seeks_the_minimum`, its answer is wherever its last step lands. That never counts as
+    running away, and has no theory.
     """
 
     title: ClassVar[str]
     reads: ClassVar[tuple[str, ...]] = ()
+    seeks_the_minimum: ClassVar[bool] = True
 
     @abstractmethod
     def solve(self, task: Task) -> Solution:
@@ -53,8 +58,8 @@ class Solver(ABC):
         """The iterations that it gets if none are named. UNTIL_CONVERGED if spare ones are free."""
         return PAPERS_BUDGET
 
-    def passes(self, budget: int) -> int:
-        """For scheduling: about how many gradients a restart costs."""
+    def passes(self, budget: int, n: int) -> float:
+        """For scheduling: about how many gradients on n samples a restart costs."""
         return min(budget, 1000)
 
     def holds_hessians(self, size: int) -> bool:

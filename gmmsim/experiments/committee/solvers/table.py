@@ -7,7 +7,7 @@ from typing import Any
 
 from gmmsim.experiments.committee.solvers.solver import Solver
 
-NAMES = ("gd", "newton", "lbfgs")
+NAMES = ("gd", "newton", "lbfgs", "sgd", "adam")
 
 SOLVERS: dict[str, type[Solver]] = {
     name: import_module(f"{__package__}.{name}").SOLVER for name in NAMES

@@ -1,6 +1,6 @@
 """The table of starts: one entry for each value of `method.init`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -31,13 +31,12 @@ class Start:
     uses_moments: bool = False
 
 
-def near(teacher: Array, k: int, method: Method, streams: Streams) -> Array:
+def near(centre: Array, method: Method, streams: Streams) -> Array:
     """The one start that needs more than the evidence, and so is not in the table.
 
-    A wider student repeats the teacher's neurons, and a narrower one takes the first.
+    `centre` is the teacher, as a student.
     """
-    draws = streams.rng("starts").standard_normal((method.restarts, k, teacher.shape[1]))
-    centre = np.resize(teacher, draws.shape[1:])
+    draws = streams.rng("starts").standard_normal((method.restarts, *centre.shape))
     radius = method.init_radius * np.linalg.norm(centre)
     return centre + draws * (radius / norms(draws))[:, None, None]
 
@@ -47,51 +46,65 @@ def uses_moments(method: Method) -> bool:
 
 
 def _random(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    return streams.rng("starts").standard_normal((method.restarts, evidence.k, evidence.data.d))
+    return _whole(_draws(evidence, streams, method.restarts), evidence, streams.rng("layers"))
 
 
 def _small(evidence: Evidence, method: Method, streams: Streams) -> Array:
-    return _made_small(_random(evidence, method, streams), evidence)
+    first_layers = _made_small(_draws(evidence, streams, method.restarts), evidence)
+    return _whole(first_layers, evidence, streams.rng("layers"))
+
+
+def _draws(evidence: Evidence, streams: Streams, *counts: int) -> Array:
+    return streams.rng("starts").standard_normal((*counts, evidence.k, evidence.data.d))
+
+
+def _whole(first_layers: Iterable[Array], evidence: Evidence, rng: np.random.Generator) -> Array:
+    return np.array([evidence.model.network.from_first_layer(each, rng) for each in first_layers])
 
 
 def _made_small(draws: Array, evidence: Evidence) -> Array:
     """Each coordinate adds as much to the pre-activations, whatever its units."""
     x = next(evidence.data.pieces(4096))[1]
     sizes = np.sqrt(len(x) * (x**2).mean(axis=1)) * evidence.model.activation.steepness
-    return draws * _SMALL_PREACTIVATION / sizes
+    return draws * _SMALL_PREACTIVATION / np.where(sizes > 0, sizes, np.inf)
 
 
 def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
     """MOST_AUTO_STARTS candidates for each restart, of which the first two are eased in."""
-    shape = method.restarts, MOST_AUTO_STARTS, evidence.k, evidence.data.d
-    candidates = []
-    for draws in streams.rng("starts").standard_normal(shape):
+    network, rng, candidates = evidence.model.network, streams.rng("layers"), []
+    for draws in _draws(evidence, streams, method.restarts, MOST_AUTO_STARTS):
+        if network.is_convex:  # and from 0 a solver ends at the shortest of the minimisers
+            candidates.append(np.zeros_like(draws))
+            continue
+        first_two = partial(_of_two_sizes, draws[:2], rng)
         candidates += [
-            eased(evidence, partial(_of_two_sizes, draws[:2])),
-            _of_two_sizes(draws[2:], evidence),
+            eased(evidence, first_two) if network.averages_chances else first_two(evidence),
+            _of_two_sizes(draws[2:], rng, evidence),
         ]
     return np.concatenate(candidates)
 
 
-def _of_two_sizes(draws: Array, evidence: Evidence) -> Array:
+def _of_two_sizes(draws: Array, rng: np.random.Generator, evidence: Evidence) -> Array:
     """Small starts mostly find the best minimum, but can all take one path to a poor one.
 
     So every second one has pre-activations of about 1.
     """
     starts = _made_small(draws, evidence)
     starts[1::2] = draws[1::2] * evidence.objective.unit_norm(1) / np.sqrt(evidence.data.d)
-    return starts
+    return _whole(starts, evidence, rng)
 
 
 def _tensor(evidence: Evidence, method: Method, streams: Streams) -> Array:
+    assert evidence.mixture is not None
     moments = SampleMoments(evidence.data, evidence.mixture, controls=True)
     activation, rng = evidence.model.activation, streams.rng("starts")
     start = partial(tensor.component_start, moments, evidence.k, activation, rng)
-    return np.array([start() for _ in range(method.restarts)])
+    return _whole([start() for _ in range(method.restarts)], evidence, rng)
 
 
 def _tensor_paper(evidence: Evidence, method: Method, streams: Streams) -> Array:
     data, mixture = evidence.data, evidence.mixture
+    assert mixture is not None
     # An estimate of a symmetric mixture is off by about one nat a parameter, over n.
     correlations = 0 if mixture.correlations is None else data.d * (data.d - 1) // 2
     sampling_error = 10 * method.components * (2 * data.d + 1 + correlations) / data.n
@@ -99,7 +112,7 @@ def _tensor_paper(evidence: Evidence, method: Method, streams: Streams) -> Array
     moments = SampleMoments(data, mixture)
     activation, rng = evidence.model.activation, streams.rng("starts")
     start = partial(tensor.paper_start, moments, evidence.k, activation, rng, symmetric=symmetric)
-    return np.array([start() for _ in range(method.restarts)])
+    return _whole([start() for _ in range(method.restarts)], evidence, rng)
 
 
 STARTS = {

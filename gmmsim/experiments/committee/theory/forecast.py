@@ -115,7 +115,9 @@ def _cautious_stability_limit(problem: Problem) -> float:
 
 
 def cost(problem: Problem, method: Method) -> float:
-    passes = method.chosen_solver.passes(method.budget) * (3 if method.init == "auto" else 1)
+    passes = method.chosen_solver.passes(method.budget, problem.n) * (
+        3 if method.init == "auto" else 1
+    )
     passes = 30 + passes * method.restarts + _LANDSCAPE_HESSIANS[method.landscape] * problem.d
     return float((problem.n + 1000) * method.width(problem) * (problem.d + 12) * passes)
 
