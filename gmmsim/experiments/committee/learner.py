@@ -62,7 +62,9 @@ def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
 
 def learn_from(starts: Array, evidence: Evidence, method: Method, streams: Streams) -> Learned:
     step = method.step_size(evidence.mixture)
-    task = Task(evidence.objective, starts, method.budget, step, evidence.data, streams)
+    task = Task(
+        evidence.objective, starts, method.budget, step, evidence.data, streams, method.trace
+    )
     return Learned(starts, method.chosen_solver.solve(task), len(starts))
 
 
@@ -71,16 +73,18 @@ def _best_of(candidates: Array, solve: Callable[[Array], Learned], evidence: Evi
     objective, tried, losses = evidence.objective, [], []
     for candidate in candidates:
         tried.append(solve(candidate))
-        losses.append(objective.n * objective.loss(tried[-1].solution.weights[0]))
-        if sum(loss < min(losses) + _AGREEMENT for loss in losses) > 1:
+        losses.append(objective.loss(tried[-1].solution.weights[0]))
+        gaps = (np.array(losses) - min(losses)) / objective.resolution(min(losses))
+        if (gaps < _AGREEMENT).sum() > 1:
             break
     # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
-    first_of_the_best = np.argmax(np.array(losses) <= min(losses) + _SAME_LOSS)
+    first_of_the_best = np.argmax(gaps <= _SAME_LOSS)
     return replace(tried[first_of_the_best], solves=len(tried))
 
 
 def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> Mixture:
     from gmmsim.mixture.best_fit.one_climb import one_climb  # slow to import
 
+    assert evidence.mixture is not None
     covariance = "diagonal" if evidence.mixture.correlations is None else "full"
     return one_climb(evidence.data.inputs(), method.components, covariance, streams.rng("em"))

@@ -16,6 +16,7 @@ from gmmsim.experiments.committee.solvers.curvature import Inverse, inverse_hess
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
+from gmmsim.experiments.committee.solvers.trace import Trace
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
@@ -25,6 +26,9 @@ _LONGEST_STEP = 0.3
 _MOVE_BEFORE_RENEWAL = 0.05
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
+# Steps need not shrink at kinks or in flat valleys. There it has converged once so many of them
+# gain this little in log-likelihood.
+_STALL_STEPS, _STALL_GAIN = 5, 0.02
 _MEMORY = 40
 _STEPS_BEFORE_RENEWAL = 4
 _LOSS_ROUNDING = 1e-13
@@ -59,6 +63,7 @@ class Goal(NamedTuple):
     too_far: Callable[[Array], bool]
     least_norm: float = 0.0
     tolerance: float | None = None
+    trace: Trace = Trace()
 
 
 Search = Generator[Array, tuple[float, Array], Minimum]
@@ -69,7 +74,7 @@ class Lbfgs(Solver):
     reads = ("give_up",)
 
     def solve(self, task: Task) -> Solution:
-        return lbfgs(task.objective, task.starts, iterations=task.iterations)
+        return lbfgs(task.objective, task.starts, iterations=task.iterations, trace=task.trace)
 
     def default_budget(self) -> int:
         return UNTIL_CONVERGED
@@ -81,14 +86,17 @@ class Lbfgs(Solver):
 SOLVER = Lbfgs
 
 
-def lbfgs(objective: Objective, starts: Array, *, iterations: int) -> Solution:
+def lbfgs(objective: Objective, starts: Array, *, iterations: int, trace: int = 0) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
     budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
     goals = [Goal(budget, RunawayWatch(objective, start), unit) for start in starts]
+    traced = Trace(trace, budget)
+    goals[0] = goals[0]._replace(trace=traced)
     weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
-    return Solution(np.array(weights), np.array(counts), np.array(converged))
+    passed = traced.ended(counts[0], weights[0])
+    return Solution(np.array(weights), np.array(counts), np.array(converged), trace=passed)
 
 
 def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Minimum]:
@@ -111,9 +119,10 @@ def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Min
 def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
     loss, gradient = yield w
-    history = deque[Secant](maxlen=_MEMORY)
+    history, recent = deque[Secant](maxlen=_MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
     inverse, made_at, age = inverse_hessian(objective, start), w, 0
     while taken < goal.budget and not converged and not goal.too_far(w):
+        goal.trace.record(taken, w)
         norm = _length(w)
         if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
             inverse, made_at, age = inverse_hessian(objective, w.reshape(start.shape)), w, 0
@@ -133,10 +142,14 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
             # The minimum of the parabola through what is known.
             step *= min(0.5, max(0.1, promised / (2 * (loss + promised - new_loss) or 1)))
         else:
+            converged = not objective.is_regular and math.isfinite(loss)  # it sits on a kink
             break
         history.append(_secant(step, new_gradient - gradient, gradient))
         w, loss, gradient = w + step, new_loss, new_gradient
         converged = _length(gradient) <= (goal.tolerance or 0)
+        recent.append(loss)
+        if not objective.is_regular and taken >= _STALL_STEPS:
+            converged |= recent[0] - loss < _STALL_GAIN * objective.resolution(loss)
     return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
 
 

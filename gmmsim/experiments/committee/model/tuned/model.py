@@ -25,6 +25,9 @@ class TunedModel(Model):
     ) -> Data:
         return Data.draw(n, mixture, teacher, self.activation, inputs, labels)
 
+    def labelled(self, x: Array, teacher: Array, rng: np.random.Generator) -> Data:
+        return Data.of(x, super().labelled(x, teacher, rng).y, self.activation)
+
     def objective(self, data: Dataset) -> Risk:
         assert isinstance(data, Data)
         return Risk(data)

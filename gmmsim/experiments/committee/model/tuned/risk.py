@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gmmsim.experiments.committee.model.tuned import passes
 from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
@@ -52,9 +52,9 @@ class Risk(Objective):
     def gradient_tolerance(self) -> float:
         return 1e-12 * math.sqrt(self._input_curvature())
 
-    def is_saturated(self, neurons: Array) -> bool:
+    def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
         """Whether fewer samples lie on a neuron's slope than it has weights."""
-        return bool(self.samples_on_slope(neurons).min() < self.d)
+        return bool(self.samples_on_slope(w[grown]).min() < self.d)
 
     def samples_on_slope(self, w: Array) -> Array:
         """For each neuron of w (k, d), Σ φ′(w·x)/φ′(0): how many samples feel a change in it."""
