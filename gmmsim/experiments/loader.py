@@ -6,7 +6,6 @@ import os
 import sys
 import types
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +60,7 @@ def with_functions(experiment: Experiment, sources: Mapping[str, str]) -> Experi
     """`sources` gives the full FILE.py:NAME of each value that names a user's function."""
     if not sources:
         return experiment
-    return replace(experiment, functions={k: load_function(v) for k, v in sources.items()})
+    return experiment.with_functions({k: load_function(v) for k, v in sources.items()})
 
 
 def load_function(source: str, root: Path | None = None) -> Callable[..., Any]:

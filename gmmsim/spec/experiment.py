@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from gmmsim.spec.settings import (
     UserFunction,
     Value,
     names_a_function,
+    parameters_of,
     settings_of,
 )
 
@@ -83,6 +84,8 @@ class Experiment:
     assumes(problem, method): sentences for a paper's methods, on what else it is told or does.
     shapes: name -> f(problem), a bound on n* that is known only up to a constant.
     check(problem, method): raises InputError for settings that cannot be run together.
+    absent(problem, method): the metrics that mean nothing here, each with the reason. A study whose
+        rule is on one of them is refused.
     warn(problem, method): messages about settings that can be run, but perhaps should not be.
     unused(problem, method): the names of settings that have no effect beside the others. Of cells
         that differ only in those, a study runs the first.
@@ -91,6 +94,7 @@ class Experiment:
     memory(problem, method): a trial's peak bytes.
     captions: settings that every figure must name.
     functions, data_files: filled in by a study, with those that its settings name.
+    parameters: likewise, for each function, the settings of `method` that it declares.
     """
 
     name: str
@@ -107,6 +111,7 @@ class Experiment:
     assumes: Callable[[Any, Any], Iterable[str]] | None = None
     shapes: Mapping[str, Callable[[Any], float | None]] = field(default_factory=dict)
     check: Callable[[Any, Any], None] | None = None
+    absent: Callable[[Any, Any], Mapping[str, str]] | None = None
     warn: Callable[[Any, Any], Iterable[str]] | None = None
     unused: Callable[[Any, Any], Iterable[str]] | None = None
     complete: Callable[[dict[str, Any]], dict[str, Any]] | None = None
@@ -115,6 +120,7 @@ class Experiment:
     captions: tuple[str, ...] = ()
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     data_files: Mapping[str, DataFile] = field(default_factory=dict)
+    parameters: Mapping[str, Mapping[str, Setting]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for role in ("Problem", "Method", "Metrics"):
@@ -140,7 +146,27 @@ class Experiment:
 
     @cached_property
     def method_settings(self) -> dict[str, Setting]:
-        return settings_of(self.Method)
+        return settings_of(self.Method) | self._declared
+
+    @cached_property
+    def _declared(self) -> dict[str, Setting]:
+        """The functions' parameters. Each is None in a cell whose function does not have it."""
+        return {
+            name: dataclasses.replace(setting, default=None, before=None, optional=True)
+            for own in self.parameters.values()
+            for name, setting in own.items()
+        }
+
+    def with_functions(self, functions: Mapping[str, Callable[..., Any]]) -> "Experiment":
+        parameters = {source: parameters_of(function) for source, function in functions.items()}
+        taken = {*settings_of(self.Method), *self.problem_settings, *self.metrics}
+        for source, own in parameters.items():
+            for name in sorted(own.keys() & taken):
+                raise InputError(
+                    f"{source} has a parameter {name}, but {self.name} uses that name."
+                )
+        parameters = {**self.parameters, **parameters}
+        return dataclasses.replace(self, functions=functions, parameters=parameters)
 
     @cached_property
     def metrics(self) -> dict[str, Setting]:
@@ -170,7 +196,8 @@ class Experiment:
         An id leaves out the settings that are as they were `before`. So it depends on no default
         of today's, and a setting added later leaves every stored id valid.
         """
-        given = self.complete(dict(given)) if self.complete else given
+        given = self.completed(given)
+        given |= dict.fromkeys(self._declared) | self._arguments(given)
         values, chosen = {}, {}
         for name, setting in self.settings.items():
             values[name] = given.get(name, setting.default)
@@ -180,14 +207,21 @@ class Experiment:
                 chosen[name] = values[name]
         return Cell(_digest([self.name, seed, chosen])[:CELL_ID_LENGTH], seed, values)
 
+    def completed(self, given: Mapping[str, Value]) -> dict[str, Value]:
+        """With the settings that others imply. `complete` gets a file's setting as the file."""
+        if self.complete is None:
+            return dict(given)
+        found = self.complete(self._with_files(given)).items()
+        return {name: each.identity if isinstance(each, DataFile) else each for name, each in found}
+
     def split(self, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """The Problem and the Method of a cell or a stored row."""
         values = self.values_of(values)
-        values |= {name: self._bound(values[name]) for name in self._open}
-        values = values | {n: self.data_file(str(values[n])) for n in self._files if values[n]}
+        values |= {name: self._bound(values, name) for name in self._open}
+        values, own = self._with_files(values), self.method_settings.keys() - self._declared
         return (
             self.Problem(**{name: values[name] for name in self.problem_settings}),
-            self.Method(**{name: values[name] for name in self.method_settings}),
+            self.Method(**{name: values[name] for name in own}),
         )
 
     def values_of(self, row: Mapping[str, Any]) -> dict[str, Value]:
@@ -195,7 +229,8 @@ class Experiment:
         return {name: row.get(name, setting.before) for name, setting in self.settings.items()}
 
     def unused_in(self, values: Mapping[str, Value]) -> set[str]:
-        return set(self.unused(*self.split(values))) if self.unused else set()
+        idle = {name for name in self._declared if values.get(name) is None}
+        return idle.union(self.unused(*self.split(values)) if self.unused else ())
 
     def can_run(self, values: Mapping[str, Value]) -> bool:
         """False if a setting is retired, or names a function or a file that has not been loaded."""
@@ -230,12 +265,27 @@ class Experiment:
     def data_file(self, identity: str) -> DataFile:
         return self.data_files.get(identity) or DataFile(identity, "unnamed")
 
-    def _bound(self, value: Value) -> Value:
-        if value not in self.functions:
-            return value
-        bound = UserFunction(value)
-        bound.function = self.functions[bound]
+    def _with_files(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        files = {name: self.data_file(values[name]) for name in self._files if values.get(name)}
+        return {**values, **files}
+
+    def _bound(self, values: Mapping[str, Value], name: str) -> Value:
+        if values[name] not in self.functions:
+            return values[name]
+        bound = UserFunction(values[name])
+        arguments = {each: self._arguments(values)[each] for each in self.parameters.get(bound, ())}
+        bound.function = partial(self.functions[bound], **arguments)
         return bound
+
+    def _arguments(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        """For the functions that these values name, with their defaults for what is not given."""
+        return {
+            name: own.default
+            if values.get(name) is None
+            else own.coerce(values[name], self.key(name))
+            for source in (values.get(each) for each in self._open)
+            for name, own in self.parameters.get(str(source), {}).items()
+        }
 
     def predicted(
         self, values: Mapping[str, Value], metric: str, threshold: float, level: float

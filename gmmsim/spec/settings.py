@@ -1,6 +1,8 @@
 """Settings: dataclass fields with a declared type and range, and the checking of their values."""
 
+import copy
 import dataclasses
+import inspect
 import json
 import math
 import numbers
@@ -156,6 +158,20 @@ def settings_of(cls: type) -> dict[str, Setting]:
             kind, details["is_file"] = str, True
         found[field.name] = Setting(field.name, kind, optional=optional, **details)
     return found
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, Setting]:
+    """A user's function's arguments that have a `setting` as their default, by name."""
+    fields = []
+    for name, argument in inspect.signature(function, eval_str=True).parameters.items():
+        if isinstance(field := argument.default, dataclasses.Field):
+            if argument.annotation is argument.empty or field.default is MISSING:
+                raise InputError(
+                    f"the parameter {name} needs a type and a default, as in "
+                    f"`{name}: float = gmmsim.setting(0.9)`."
+                )
+            fields.append((name, argument.annotation, copy.copy(field)))
+    return settings_of(dataclasses.make_dataclass("Parameters", fields))
 
 
 def build(cls: type[T], values: Mapping[str, Any], section: str) -> T:

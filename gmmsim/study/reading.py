@@ -13,8 +13,8 @@ from gmmsim.results.reading import AS_LAST_RUN, Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.experiment import Experiment
-from gmmsim.spec.settings import Value, names_a_function
-from gmmsim.store.layout import Layout
+from gmmsim.spec.settings import Setting, Value, names_a_function
+from gmmsim.store.layout import SCALAR_KINDS, Layout
 from gmmsim.store.media.location import Out
 from gmmsim.store.runs import Run, last_of
 from gmmsim.store.selection import open_store
@@ -56,6 +56,7 @@ def experiment_of(store: Store, given: Permission) -> Experiment:
     else:
         code = permitted_code(store, run, source, given)
         experiment = load_experiment(code.entry, code.root)
+    experiment = with_stored_parameters(experiment, store)
     if reason := Layout.of(experiment).why_not_continuing(store.layout):
         raise InputError(f"{store.location} does not match the experiment's code: {reason}.")
     return with_data_files(experiment, store, given)
@@ -72,7 +73,20 @@ def ready_for(store: Store, row: Mapping[str, Value], given: Permission) -> Expe
             functions[str(value)] = load_function(code.entry, code.root)
         elif field.is_file and value is not None:
             experiment.data_file(str(value)).load()
-    return replace(experiment, functions=functions)
+    return experiment.with_functions(functions)
+
+
+def with_stored_parameters(experiment: Experiment, store: Store) -> Experiment:
+    """With the columns that users' functions have added to the store. None of them is loaded."""
+    stored = {
+        column.name: Setting(column.name, SCALAR_KINDS[column.type], label=column.label)
+        for column in store.layout.columns
+        if (column.role, column.default) == ("method", [None])
+        and column.name not in experiment.settings
+    }
+    if not stored or not any(run.functions for run in store.runs()):
+        return experiment
+    return replace(experiment, parameters={"": stored, **experiment.parameters})
 
 
 def with_data_files(experiment: Experiment, store: Store, given: Permission) -> Experiment:

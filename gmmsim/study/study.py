@@ -1,5 +1,6 @@
 """A study, and the checks that it passes before any worker starts."""
 
+import bisect
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
@@ -248,7 +249,7 @@ class Study:
         candidates = sorted({low, high, *(n for n in rungs if low < n < high)})
         refusals: list[str] = []
 
-        def allowed(n: int) -> bool:
+        def allowed(n: int, memory: float | None = memory) -> bool:
             try:
                 self._check_cell(self.at(cell, n), memory)
             except InputError as error:
@@ -260,11 +261,20 @@ class Study:
         if lowest is None:
             # The cause is the refusal that holds at many n, not one about a particular n.
             raise InputError(statistics.mode(refusals))
-        return lowest, next(filter(allowed, reversed(candidates)))
+        highest = next(filter(allowed, reversed(candidates)))
+        beyond = next((n for n in candidates if n > highest), highest)
+        if not allowed(beyond, None):  # the experiment's own limit, such as a file's rows, is exact
+            highest += bisect.bisect(
+                range(highest + 1, beyond), False, key=lambda n: not allowed(n)
+            )
+        return lowest, highest
 
     def _check_cell(self, cell: Cell, memory: float | None) -> None:
-        if self.experiment.check is not None:
-            self.experiment.check(*self.experiment.split(cell.values))
+        check, absent, metric = self.experiment.check, self.experiment.absent, self.rule.metric
+        if check is not None:
+            check(*self.experiment.split(cell.values))
+        if absent and (reason := absent(*self.experiment.split(cell.values)).get(metric)):
+            raise InputError(f"success.metric cannot be {metric} here: {reason}.")
         needed = self.experiment.demands(cell)[1]
         if memory is not None and needed > memory:
             raise InputError(

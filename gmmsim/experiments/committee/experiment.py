@@ -189,6 +189,7 @@ EXPERIMENT = Experiment(
     assumes=assumes,
     shapes={"paper_bound": forecast.paper_bound, "d log²d": forecast.dimension_bound},
     check=check,
+    absent=absent,
     unused=unused,
     warn=lambda *settings: [*ignored(*settings), *forecast.warn(*settings)],
     complete=complete,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gmmsim.errors import InputError, suggestion
 from gmmsim.fitting.read.numbers import RawColumn
 
+ALL_NUMERIC = "*"  # in place of the columns' names
 MAX_VALUES = 100_000_000
 MOST_NAMED = 5
 
@@ -49,12 +50,14 @@ def choose_columns(
 ) -> list[int]:
     """The positions of the value columns, then that of the counts."""
     last = [_position(names, counts)] if counts else []
-    if columns:
+    if columns and list(columns) != [ALL_NUMERIC]:
         chosen = [at for column in columns for at in _positions(names, column)]
     else:
         chosen = [at for at in numeric if at not in last]
     if not chosen and len(names) == 2 and last:
         chosen = [1 - last[0]]
+    if columns and not chosen:
+        raise InputError("it has no numeric column.")
     if not columns and len(chosen) != 1:
         found = ", ".join(names[i] or str(i + 1) for i in chosen) or "none"
         raise InputError(f"its numeric columns are: {found}. Choose with --column, once for each.")

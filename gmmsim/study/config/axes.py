@@ -48,7 +48,7 @@ def sweep_of(
     origin = search_ends(experiment, along, search)[0] if along else None
     sweep = Sweep(axes, along, origin, follower(config, experiment, links))
     if experiment.complete is not None:
-        _refuse_overridden(sweep, experiment, composed.typed)
+        _refuse_overridden(sweep, replace(experiment, data_files=data_files), composed.typed)
     return sweep, data_files
 
 
@@ -84,8 +84,8 @@ def _data_file(given: Value, key: str, composed: Composed) -> DataFile | None:
 
 
 def named_by_file(
-    sweep: Sweep, experiment: Experiment, composed: Composed
-) -> tuple[Sweep, dict[str, str]]:
+    config: dict[str, Any], experiment: Experiment, composed: Composed
+) -> tuple[dict[str, Any], dict[str, str]]:
     """A function goes by its file's name alone, so that rows do not depend on where that lies.
 
     Also returns the full source of each.
@@ -93,7 +93,7 @@ def named_by_file(
     sources: dict[str, str] = {}
 
     def short(name: str, value: Value) -> Value:
-        if not (experiment.settings[name].or_function and names_a_function(value)):
+        if not names_a_function(value):
             return value
         source = locate(str(value), composed.places, experiment.key(name))
         if sources.setdefault(own := Path(source).name, source) != source:
@@ -102,8 +102,13 @@ def named_by_file(
             )
         return own
 
-    axes = {name: [short(name, each) for each in values] for name, values in sweep.axes.items()}
-    return replace(sweep, axes=axes), sources
+    for name, field in experiment.settings.items():
+        key = experiment.key(name)
+        section = key.partition(".")[0]
+        if field.or_function and ".py" in str(given := config[section].get(name)):
+            values = [short(name, each) for each in axis_values(given, field, key)]
+            config = config | {section: config[section] | {name: values}}
+    return config, sources
 
 
 def mixture_files(
@@ -132,9 +137,8 @@ def _beside_study(value: Any, key: str, composed: Composed) -> Any:
 
 def _refuse_overridden(sweep: Sweep, experiment: Experiment, typed: frozenset[str]) -> None:
     """A value that the user typed is never dropped in silence."""
-    assert experiment.complete is not None
     for given in sweep:
-        for name, value in experiment.complete(dict(given)).items():
+        for name, value in experiment.completed(given).items():
             if experiment.key(name) in typed and given.get(name, value) != value:
                 fixed = "has no effect" if value is None else f"is fixed at {value}"
                 raise InputError(

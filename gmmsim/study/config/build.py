@@ -52,15 +52,16 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
     sections = resolved(plain, ["success", "search", "backend"])
     search = build(SearchSettings, sections["search"], "search")
     success = build(_Success, sections["success"], "success")
+    plain, functions = named_by_file(plain, experiment, composed)
+    experiment = with_functions(experiment, functions)
     layout = Layout.of(experiment)
     warn_of_unused_keys(parse_plots(config["plots"], layout, experiment.shapes))
     sweep, data_files = sweep_of(plain, experiment, composed, search)
-    sweep, functions = named_by_file(sweep, experiment, composed)
     codes = {each: Code.named_by(each) for each in (source, *functions.values())}
     rule = checked_rule(layout, **asdict(success), level=search.level, prefix="success.")
     return Study(
         name=top.study,
-        experiment=replace(with_functions(experiment, functions), data_files=data_files),
+        experiment=replace(experiment, data_files=data_files),
         sweep=sweep,
         functions=functions,
         codes={each: code for each, code in codes.items() if code},

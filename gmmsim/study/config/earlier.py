@@ -11,6 +11,7 @@ from gmmsim.spec.settings import Value, spelt
 from gmmsim.store.runs import Run
 from gmmsim.store.store import Store, has_store
 from gmmsim.study.config.values import axis_values
+from gmmsim.study.reading import with_stored_parameters
 from gmmsim.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ def continuing(study: Study) -> Study:
     store = Store(study.out)
     if store.layout.experiment != study.experiment.name:
         return study  # which its check refuses
+    study = replace(study, experiment=with_stored_parameters(study.experiment, store))
     runs = [run for run in store.runs() if not run.is_upkeep]
     study = _with_axes(study, _idle_changes(study, runs))
     if runs and (changed := _changes(study, runs[-1])):
