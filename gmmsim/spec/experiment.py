@@ -162,9 +162,7 @@ class Experiment:
         taken = {*settings_of(self.Method), *self.problem_settings, *self.metrics}
         for source, own in parameters.items():
             for name in sorted(own.keys() & taken):
-                raise InputError(
-                    f"{source} has a parameter {name}, but {self.name} uses that name."
-                )
+                raise InputError(f"{source} has a parameter {name}, a name that {self.name} uses.")
         parameters = {**self.parameters, **parameters}
         return dataclasses.replace(self, functions=functions, parameters=parameters)
 
