@@ -13,7 +13,7 @@ from gmmsim.mixture import Mixture
 class Evidence:
     """`k` is the number of neurons to learn.
 
-    `mixture` is the inputs' distribution, if known. Only tensor starts and the paper's step read it.
+    `mixture` is the inputs' distribution, if known. Tensor starts and the paper's step read it.
     """
 
     model: Model

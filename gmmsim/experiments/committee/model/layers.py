@@ -85,7 +85,7 @@ class Network:
         return np.hstack([hidden, np.zeros((k, 1)) if self.averages_chances else _votes(self, k).T])
 
     def like(self, teacher: Array, k: int) -> Array | None:
-        """The teacher as a student. A wider one repeats its neurons, and a narrower takes the first.
+        """The teacher as a student. A wider one repeats its neurons; a narrower takes the first.
 
         None for a deep one of another width.
         """

@@ -8,9 +8,9 @@ import numpy as np
 
 from gmmsim.mixture import Array
 
-# A piece stays in cache between the two halves of a pass, yet is long enough to repay NumPy's calls.
+# A piece stays in cache for both halves of a pass, yet is long enough to repay NumPy's calls.
 _NUMBERS_IN_A_PIECE, _FEWEST_ROWS, _MOST_ROWS = 1 << 17, 512, 4096
-# The inputs' second moment is taken from this many, or this many for each dimension if that is more.
+# Curvature is estimated from this many samples, or this many a dimension if that is more.
 _LEAST_SURVEYED, _SURVEYED_A_DIMENSION = 4096, 24
 
 
