@@ -277,13 +277,12 @@ class Experiment:
 
     def _arguments(self, values: Mapping[str, Value]) -> dict[str, Value]:
         """For the functions that these values name, with their defaults for what is not given."""
-        return {
-            name: own.default
-            if values.get(name) is None
-            else own.coerce(values[name], self.key(name))
-            for source in (values.get(each) for each in self._open)
-            for name, own in self.parameters.get(str(source), {}).items()
-        }
+        found = {}
+        for source in (values.get(each) for each in self._open):
+            for name, own in self.parameters.get(str(source), {}).items():
+                given = values.get(name)
+                found[name] = own.default if given is None else own.coerce(given, self.key(name))
+        return found
 
     def predicted(
         self, values: Mapping[str, Value], metric: str, threshold: float, level: float

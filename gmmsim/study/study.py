@@ -263,10 +263,9 @@ class Study:
             raise InputError(statistics.mode(refusals))
         highest = next(filter(allowed, reversed(candidates)))
         beyond = next((n for n in candidates if n > highest), highest)
-        if not allowed(beyond, None):  # the experiment's own limit, such as a file's rows, is exact
-            highest += bisect.bisect(
-                range(highest + 1, beyond), False, key=lambda n: not allowed(n)
-            )
+        if not allowed(beyond, None):  # the experiment's own limit, such as a file's rows
+            between = range(highest + 1, beyond)
+            highest += bisect.bisect(between, False, key=lambda n: not allowed(n))
         return lowest, highest
 
     def _check_cell(self, cell: Cell, memory: float | None) -> None:
