@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gmmsim.experiments.committee.solvers.judging import judged
 from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import Solver, Task
 from gmmsim.spec.settings import setting
@@ -21,7 +22,7 @@ class HeavyBall(Solver):
         for _ in range(task.iterations):
             move = self.momentum * move - step * task.objective.gradient(w)
             w = w + move
-        return Solution.judged(task.objective, w, task.iterations)
+        return judged(task, w, task.iterations)
 
 
 SOLVER = HeavyBall

@@ -1,5 +1,5 @@
 # @package _global_
-description: Minibatch Adam beside gradient descent, on the same data and with as many steps
+description: Your own Adam beside gradient descent, on the same data and with as many steps
 problem:
   n: log:2000:32000:5
 method:

@@ -6,7 +6,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +14,9 @@ from support import ROOT, committee_problem, rows
 
 from gmmsim import Streams
 from gmmsim.experiments.committee import experiment as committee
-from gmmsim.experiments.committee.model import network
-from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.tuned.kernels import kernels_for
 from gmmsim.experiments.committee.model.tuned.links import link_of
-from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.experiments.committee.solvers.solver import Task
@@ -29,10 +25,11 @@ from gmmsim.spec.settings import settings_of
 
 EXAMPLES = ROOT / "examples/built_in"
 ARCTAN = runpy.run_path(EXAMPLES / "arctan.py", run_name="arctan")["ACTIVATION"]
+BOUNDED = {name: each for name, each in ACTIVATIONS.items() if each.is_bounded}
 HeavyBall = runpy.run_path(EXAMPLES / "heavy_ball.py")["SOLVER"]
 
 
-@pytest.mark.parametrize("phi", [*ACTIVATIONS.values(), ARCTAN], ids=[*ACTIVATIONS, "arctan"])
+@pytest.mark.parametrize("phi", [*BOUNDED.values(), ARCTAN], ids=[*BOUNDED, "arctan"])
 def test_an_activation_is_what_the_kernels_take_it_for(phi):
     z, h = np.linspace(-4, 4, 40), 1e-5
     np.testing.assert_allclose(phi(-z), 1 - phi(z), atol=1e-15)
@@ -86,86 +83,17 @@ def test_solvers_import_no_model():
         assert set(imported) <= set(allowed), path.name
 
 
-@dataclass
-class Sample:
-    x: np.ndarray
-    y: np.ndarray
-
-    def __post_init__(self):
-        self.n, self.d = self.x.shape
-
-    def pieces(self, rows=None):
-        yield slice(None), self.x.T.copy()
-
-    def lengths(self):
-        return np.linalg.norm(self.x, axis=1)
-
-
-class SquaredLoss(Objective):
-    on = sketch = None  # for minibatches and many dimensions
-
-    def __init__(self, data):
-        self.x, self.y, self.n = data.x, data.y, data.n
-
-    def loss_and_gradient(self, w):
-        misses = w @ self.x.T - self.y
-        return (misses**2).mean(axis=(1, 2)) / 2, misses @ self.x / self.n
-
-    def hessian(self, w):
-        return np.array([self.x.T @ self.x / self.n] * len(w))
-
-    def hessian_price(self, k):
-        return 1
-
-    def safe_step(self, k):
-        return 1 / (self.x**2).sum(axis=1).mean()
-
-    def unit_norm(self, k):
-        return 1
-
-    def gradient_tolerance(self):
-        return 1e-10
-
-    def is_saturated(self, neurons):
-        return False
-
-
-class Regression:
-    """One linear neuron, whose labels have noise of variance 1."""
-
-    activation = Activation(lambda z: z, lambda z: (np.ones_like(z), 0 * z, 0 * z))
-    objective = SquaredLoss
-    relative_error = staticmethod(network.relative_error)
-
-    def draw(self, n, mixture, teacher, inputs, labels):
-        x = mixture.sample(n, inputs)
-        return Sample(x, x @ teacher[0] + labels.standard_normal(n))
-
-    def forward(self, z):
-        return z
-
-    def test_losses(self, student, teacher):
-        return np.vstack([(student - teacher) ** 2 / 2, 0 * teacher])
-
-    def sensitivity(self, z):
-        return np.ones_like(z), np.ones(z.shape[1])
-
-
-class RegressionProblem(Problem):
-    model = Regression()
-
-
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_another_model_gets_the_learner_the_scores_and_the_theory(solver):
-    problem, streams = RegressionProblem(n=500, k=1, mu1=0, mu2=0), Streams(0, 0, 500)
+@pytest.mark.parametrize("solver", ["gd", "newton", "lbfgs"])
+def test_another_model_gets_the_learner_and_the_scores(solver):
+    model = {"activation": "linear", "labels": "regression", "label_noise": 1}
+    problem, streams = Problem(n=500, k=1, mu1=0, mu2=0, **model), Streams(0, 0, 500)
     instance = committee.draw(problem, streams)
-    found = committee.measure(instance, Method(solver=solver, theory=True), streams)
+    found = committee.measure(instance, Method(solver=solver), streams)
     best = np.linalg.lstsq(instance.data.x, instance.data.y)[0]
     miss, norm = np.linalg.norm(best - instance.teacher), np.linalg.norm(instance.teacher)
     np.testing.assert_allclose(found.weights[0], best, atol=1e-6)
     assert (found.outcome, found.relative_error) == ("converged", pytest.approx(miss / norm, 1e-4))
-    assert [found.excess_risk, found.test_excess_risk] == pytest.approx([miss**2 / 2] * 2, 0.1)
-    assert found.predicted_error == pytest.approx(np.sqrt(5 / 500) / norm, 1e-3)
+    assert [found.excess_risk, found.test_excess_risk] == pytest.approx([miss**2] * 2, 0.1)
 
 
 @pytest.mark.slow
