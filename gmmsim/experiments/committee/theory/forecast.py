@@ -124,10 +124,11 @@ def cost(problem: Problem, method: Method) -> float:
 
 def memory(problem: Problem, method: Method) -> float:
     size, is_tensor = method.width(problem) * problem.d, uses_moments(method)
-    components = max(len(problem.inputs().weights), method.components)
+    components = max(len(problem.inputs().weights), method.components) if is_tensor else 0
     copies = 3 if is_tensor and method.scores == "em" else 1.04
     copies += method.init == "auto"  # far samples are pulled in, in a copy
     copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
+    copies += bool(method.weight_decay or method.train_output)  # which may need another layout
     per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
     curved = method.budget and method.chosen_solver.holds_hessians(size)
     hessians = (4 * method.restarts + 6) * size**2 if curved else 0
