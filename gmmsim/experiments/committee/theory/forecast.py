@@ -75,6 +75,8 @@ def _is_quick(problem: Problem) -> bool:
 
 
 def paper_bound(problem: Problem) -> float | None:
+    if not applies(problem, Method()):
+        return None
     teachers, mixture = _typical_teachers(problem, 31), problem.inputs()
     if problem.activation != "sigmoid" or not bounds.applies(teachers[0], mixture):
         return None
@@ -96,9 +98,9 @@ def warn(problem: Problem, method: Method) -> Iterator[str]:
             f"with method.noise or method.fast_forward=false, each of up to "
             f"{method.iterations:,} steps is taken. Lower method.iterations if that is too slow."
         )
-    step = method.step_size(problem.inputs())
     is_known = applies(problem, method) and _is_quick(problem)
-    if step and is_known and step > _cautious_stability_limit(replace(problem, n=1)):
+    step = method.step_size(problem.inputs()) if is_known else None
+    if step and step > _cautious_stability_limit(replace(problem, n=1)):
         yield (
             f"method.step={method.step} is unstable for some teachers (above 2/λmax of their "
             "Fisher matrix). Such trials can be slow, and end as `unstable`; "

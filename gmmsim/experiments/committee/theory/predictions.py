@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gmmsim.experiments.committee.instance import Instance
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.table import SOLVERS
@@ -18,7 +19,10 @@ _LARGEST_EXPANSION = 1000
 
 def applies(problem: Problem, method: Method) -> bool:
     """The laws are those of the minimiser of the risk, in the teacher's own model."""
-    return method.width(problem) == problem.k and method.solver in SOLVERS
+    if problem.data is not None or not isinstance(method.model(problem), TunedModel):
+        return False
+    is_minimiser = method.solver in SOLVERS and method.chosen_solver.seeks_the_minimum
+    return method.width(problem) == problem.k and is_minimiser
 
 
 def risk_weights(problem: Problem, teacher: Array, metric: str, nodes: int) -> Array | None:
@@ -45,6 +49,7 @@ def predictions(
     problem, teacher, mixture = instance.problem, instance.teacher, instance.mixture
     if not applies(problem, method):
         return {}
+    assert teacher is not None and mixture is not None
     values = fisher.fisher_eigenvalues(teacher, mixture, problem.model, nodes=_NODES)
     found = {"predicted_error": fisher.predicted_error(values, teacher, problem.n)}
     if step is not None:
@@ -75,6 +80,7 @@ def _excess_risks(problem: Problem, teacher: Array) -> dict[str, Any]:
 def _expansion(instance: Instance, objective: Objective) -> dict[str, float]:
     """Each step w ← w − H⁻¹∇f(w) from the teacher nears the minimiser by an order in 1/√n."""
     teacher, found = instance.teacher, {}
+    assert teacher is not None and instance.mixture is not None
     if teacher.size > _LARGEST_EXPANSION:
         return {}
     matrix = fisher.fisher_matrix(teacher, instance.mixture, instance.problem.model, 20)
