@@ -31,6 +31,7 @@ SECTIONS = {
     "grid": descent.grid,
     "stopping": descent.stopping,
     "learner": learner.learner,
+    "precision": learner.precision,
     "solving": solving.solving,
     "answers": solving.answers,
     "relu": relu.relu,

@@ -1,5 +1,9 @@
 """The default learner against a start near the teacher, which no real learner has."""
 
+from typing import Any
+
+import numpy as np
+
 from benchmarks.descent import trial
 from benchmarks.timing import Lines
 from gmmsim.experiments.committee.settings import Method, Problem
@@ -34,3 +38,42 @@ def learner() -> Lines:
         ours, oracles = (sum(each.relative_error <= 0.25 for each in own) for own in (auto, near))
         solves = sum(each.solves or 0 for each in auto) / _TRIALS
         yield name, f"`auto` recovers **{ours}** in {solves:.1f} solves, and `near` {oracles}"
+
+
+_BOTH: tuple[Any, ...] = ("single", "double")
+_ILL_CONDITIONED = [
+    Problem(n=12_000, mu1=100),
+    Problem(n=12_000, mu1=10_000),
+    Problem(n=4000, sigma1=100),
+    Problem(n=40_000, d=3, k=2, sigma1=0.35, sigma2=0.35),
+    Problem(n=12_000, condition=30),
+    Problem(n=8000, teacher_norm=1),
+]
+_OF_THE_ATLAS = [
+    Problem(n=n, d=d, mu1=mu1, sigma1=sigma1, teacher_norm=3.873)
+    for n, d, mu1, sigma1 in (
+        (3000, 4, 1.5, 2.5),
+        (12_000, 4, 7.5, 0.2),
+        (7500, 7, 0, 1.3),
+        (5700, 11, 5, 10),
+        (13_000, 11, 3, 1.3),
+        (9000, 18, 1.5, 5),
+    )
+]
+
+
+def precision() -> Lines:
+    """Pairs of trials on the same data, near their boundaries, where verdicts are closest."""
+    for name, problems in ("of the atlas", _OF_THE_ATLAS), ("ill-conditioned", _ILL_CONDITIONED):
+        pairs = [
+            [trial(problem, Method(precision=each, fresh_samples=0), number) for each in _BOTH]
+            for problem in problems
+            for number in range(_TRIALS)
+        ]
+        single, double = np.array([[each.relative_error for each in pair] for pair in pairs]).T
+        same = ((single <= 0.25) == (double <= 0.25)).sum()
+        yield (
+            f"`single` and `double` in {len(pairs)} trials, cells {name}",
+            f"the same verdict in **{same}**; {(single <= 0.25).sum()} and "
+            f"{(double <= 0.25).sum()} recover",
+        )

@@ -24,6 +24,9 @@ def absent(problem: Problem, method: Method) -> dict[str, str]:
         found["teacher_loss"] = "cluster labels have no teacher"
     if problem.labels == "regression":
         found |= dict.fromkeys(_OF_CLASSES, "regression has no classes. Score test_excess_risk")
+    if method.fresh_samples == 0:
+        of_predictions = (*_OF_FRESH_INPUTS, *_OF_COMPONENTS, *_OF_CLASSES)
+        found |= dict.fromkeys(of_predictions, "method.fresh_samples is 0. Set it to 4096")
     if problem.data is not None:
         found |= dict.fromkeys(_OF_COMPONENTS, "a file's rows have no components")
         rows = len(problem.rows())

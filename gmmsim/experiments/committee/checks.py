@@ -124,6 +124,8 @@ def unused(problem: Problem, method: Method) -> Iterator[str]:
         read |= set(STARTS[method.init].settings)
         yield "init_radius"
     yield from optional - read - {"noise"}  # noise that a solver cannot take is refused instead
+    if not method.heeds_precision(problem):
+        yield "precision"
     if method.scores == "known":
         yield "components"
     yield from method.chosen_solver.unused()

@@ -14,12 +14,14 @@ class Evidence:
     """`k` is the number of neurons to learn.
 
     `mixture` is the inputs' distribution, if known. Tensor starts and the paper's step read it.
+    If it `is_rough`, only statistical accuracy is asked for, and the data may be in float32.
     """
 
     model: Model
     data: Dataset
     k: int
     mixture: Mixture | None
+    is_rough: bool = False
 
     @cached_property
     def objective(self) -> Objective:

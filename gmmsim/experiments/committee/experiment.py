@@ -1,6 +1,7 @@
 """A committee machine learned from Gaussian-mixture inputs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from gmmsim.experiments.committee import landscape
 from gmmsim.experiments.committee.absences import absent
 from gmmsim.experiments.committee.checks import check, ignored, unused
+from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.doubts import doubt
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.generalisation import Examiner
@@ -17,6 +19,7 @@ from gmmsim.experiments.committee.learner import Learned, learn, learn_from
 from gmmsim.experiments.committee.model import network
 from gmmsim.experiments.committee.model.losses import CrossEntropy
 from gmmsim.experiments.committee.model.model import Model
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.objective import Objective, norms
 from gmmsim.experiments.committee.outcomes import blame, outcome
 from gmmsim.experiments.committee.settings import Method, Metrics, Problem, complete
@@ -33,6 +36,9 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
     problem, teacher = instance.problem, instance.teacher
     model = method.model(problem)
     evidence = Evidence(model, instance.data, method.width(problem), instance.mixture)
+    exact = evidence.objective
+    if isinstance(model, TunedModel) and method.is_rough(problem):
+        evidence = replace(evidence, data=model.in_single_precision(instance.data), is_rough=True)
     if method.init == "near":
         assert teacher is not None
         centre = model.network.like(teacher, evidence.k)
@@ -55,17 +61,19 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
             "rate": solution.rate(),
             **_on_the_sample(solution, evidence, instance),
         }
+        if "train_error" not in missing:
+            found["train_error"] = _train_error(model, instance.data, fitted)
         if teacher is not None and "relative_error" not in missing:
             found |= _against_the_teacher(learned, model, teacher)
         if "excess_risk" not in missing:
             examiner = Examiner(model, instance, method.fresh_samples)
             found |= _on_fresh_inputs(solution, examiner, streams)
         if teacher is not None and method.landscape != "none":
-            found |= _landscape(objective, teacher, method)
+            found |= _landscape(exact, teacher, method)
         if learned.mixture and instance.mixture:
             found["mixture_error"] = _mixture_error(learned.mixture, instance.mixture)
         if method.theory:
-            found |= predictions(instance, method, objective, solution.step)
+            found |= predictions(instance, method, exact, solution.step)
     return Metrics(**found | dict.fromkeys(missing))
 
 
@@ -88,11 +96,14 @@ def _on_the_sample(solution: Solution, evidence: Evidence, instance: Instance) -
         own = instance.problem.model
         objective = evidence.objective if model == own else own.objective(data)
         found["teacher_loss"] = objective.loss(instance.teacher)
-    if isinstance(model.loss, CrossEntropy):
-        outputs = ((part, model.network.outputs_at(last, x)) for part, x in data.pieces())
-        mistakes = sum(model.loss.mistakes(each, data.y[part]).sum() for part, each in outputs)
-        found["train_error"] = float(mistakes / data.n) if np.isfinite(last).all() else np.inf
     return found
+
+
+def _train_error(model: Model, data: Dataset, w: Array) -> float:
+    assert isinstance(model.loss, CrossEntropy)
+    outputs = ((part, model.network.outputs_at(w, x)) for part, x in data.pieces())
+    mistakes = sum(model.loss.mistakes(each, data.y[part]).sum() for part, each in outputs)
+    return float(mistakes / data.n) if np.isfinite(w).all() else np.inf
 
 
 def _against_the_teacher(learned: Learned, model: Model, teacher: Array) -> dict[str, Any]:

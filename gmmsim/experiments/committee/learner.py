@@ -8,7 +8,7 @@ import numpy as np
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.settings import Method
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.solver import Task
+from gmmsim.experiments.committee.solvers.solver import STATISTICAL, Task
 from gmmsim.experiments.committee.starts.table import MOST_AUTO_STARTS, STARTS
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
@@ -16,6 +16,9 @@ from gmmsim.spec.experiment import Streams
 # Two ends agree if their log-likelihoods are this close, so that the data hardly tell them apart.
 _AGREEMENT = 0.5
 _SAME_LOSS = 1e-3
+# A start is heading for a known minimum once it aims this near, as a share of its norm, and is at
+# most so far above it, in log-likelihood for each weight.
+_NEAR, _ABOVE = 0.15, 1.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,22 @@ class Learned:
     solution: Solution
     solves: int
     mixture: Mixture | None = None
+
+
+@dataclass
+class _Basin:
+    """The surroundings of a minimum. It remembers whether a solver's path has entered them."""
+
+    evidence: Evidence
+    weights: Array
+    loss: float
+    is_entered: bool = False
+
+    def __call__(self, w: Array, loss: float) -> bool:
+        above = (loss - self.loss) / self.evidence.objective.resolution(self.loss)
+        if 0 < above < _ABOVE * w.size:
+            self.is_entered = self.evidence.model.relative_error(w, self.weights) < _NEAR
+        return self.is_entered
 
 
 def draw_starts(
@@ -48,8 +67,8 @@ def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
     if method.init != "auto":
         return replace(learn_from(starts, evidence, method, streams), mixture=estimated)
 
-    def solve(candidate: Array) -> Learned:
-        return learn_from(candidate[None], evidence, method, streams)
+    def solve(candidate: Array, is_found: _Basin | None) -> Learned:
+        return learn_from(candidate[None], evidence, method, streams, is_found)
 
     by_restart = starts.reshape(method.restarts, MOST_AUTO_STARTS, *starts.shape[1:])
     best = [_best_of(candidates, solve, evidence) for candidates in by_restart]
@@ -60,23 +79,45 @@ def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
     )
 
 
-def learn_from(starts: Array, evidence: Evidence, method: Method, streams: Streams) -> Learned:
-    step = method.step_size(evidence.mixture)
+def learn_from(
+    starts: Array,
+    evidence: Evidence,
+    method: Method,
+    streams: Streams,
+    is_found: _Basin | None = None,
+) -> Learned:
     task = Task(
-        evidence.objective, starts, method.budget, step, evidence.data, streams, method.trace
+        objective=evidence.objective,
+        starts=starts,
+        iterations=method.budget,
+        step=method.step_size(evidence.mixture),
+        data=evidence.data,
+        streams=streams,
+        trace=method.trace,
+        accuracy=STATISTICAL if evidence.is_rough else None,
+        is_found=is_found,
     )
     return Learned(starts, method.chosen_solver.solve(task), len(starts))
 
 
-def _best_of(candidates: Array, solve: Callable[[Array], Learned], evidence: Evidence) -> Learned:
+def _best_of(
+    candidates: Array, solve: Callable[[Array, _Basin | None], Learned], evidence: Evidence
+) -> Learned:
     """Try starts until a second one agrees with the lowest training loss, and keep that."""
     objective, tried, losses = evidence.objective, [], []
+    basin = None
     for candidate in candidates:
-        tried.append(solve(candidate))
-        losses.append(objective.loss(tried[-1].solution.weights[0]))
+        tried.append(solve(candidate, basin))
+        if basin and basin.is_entered:
+            break
+        solution = tried[-1].solution
+        losses.append(objective.loss(solution.weights[0]))
         gaps = (np.array(losses) - min(losses)) / objective.resolution(min(losses))
         if (gaps < _AGREEMENT).sum() > 1:
             break
+        if gaps[-1] == 0 and evidence.is_rough:
+            is_minimum = solution.converged[0]
+            basin = _Basin(evidence, solution.weights[0], losses[-1]) if is_minimum else None
     # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
     first_of_the_best = np.argmax(gaps <= _SAME_LOSS)
     return replace(tried[first_of_the_best], solves=len(tried))

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -35,8 +36,15 @@ class Objective(ABC):
 
     def loss(self, w: Array) -> float:
         """Of one network (k, d). Infinite where its weights have overflowed."""
-        loss = float(self.loss_and_gradient(w[None])[0][0])
-        return loss if math.isfinite(loss) else math.inf
+        if (key := w.tobytes()) not in self._losses:
+            loss = float(self.loss_and_gradient(w[None])[0][0])
+            self._losses[key] = loss if math.isfinite(loss) else math.inf
+        return self._losses[key]
+
+    @cached_property
+    def _losses(self) -> dict[bytes, float]:
+        """The learner, the outcome and the metrics all ask about the same few networks."""
+        return {}
 
     def gradient(self, w: Array) -> Array:
         return self.loss_and_gradient(w)[1]

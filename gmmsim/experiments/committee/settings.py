@@ -194,7 +194,12 @@ class _Learner:
 @dataclass(frozen=True)
 class Method(SolverParameters, _Learner):
     theory: bool = setting(False, help="Store each teacher's predicted error and rate")
-    fresh_samples: int = setting(4096, minimum=1, maximum=1e9, help="Fresh inputs for scoring")
+    fresh_samples: int = setting(
+        4096,
+        minimum=0,
+        maximum=1e9,
+        help="Fresh inputs for scoring; 0 stores no risk or label error",
+    )
     student_k: int | None = setting(
         None, minimum=1, maximum=100, label="student's neurons", help="Null is the teacher's number"
     )
@@ -212,6 +217,21 @@ class Method(SolverParameters, _Learner):
         0, minimum=0, maximum=1e9, label="weight decay r", help="r in mean loss + r‖W‖²/2"
     )
     train_output: bool = setting(False, help="Train the output weights too")
+    precision: Literal["single", "double"] = setting(
+        "single",
+        before="double",
+        help="Whether lbfgs may use float32, and stop once sampling error dwarfs its own. Only for "
+        "the paper's model, with one restart",
+    )
+
+    def is_rough(self, problem: Problem) -> bool:
+        return self.precision == "single" and self.heeds_precision(problem)
+
+    def heeds_precision(self, problem: Problem) -> bool:
+        """Restarts are compared with each other, to far beyond statistical accuracy."""
+        solves_once = self.restarts == 1 and self.iterations != 0
+        is_tuned = isinstance(self.model(problem), TunedModel)
+        return solves_once and is_tuned and "precision" in self.chosen_solver.reads
 
     def model(self, problem: Problem) -> Model:
         """The student's."""

@@ -8,7 +8,7 @@ from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.model.tuned.model import TunedModel
-from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.model.tuned.risk import Risk, samples_on_slope
 from gmmsim.experiments.committee.objective import norms
 from gmmsim.experiments.committee.solvers.fast_forward.leaper import MAX_FALLBACK_STEPS
 from gmmsim.experiments.committee.solvers.gd import bounded_noise, descend
@@ -264,4 +264,4 @@ def test_samples_on_a_slope_match_their_definition(name):
     phi = ACTIVATIONS[name]
     risk, _, teacher, x, _ = committee_problem(0, n=700, activation=phi)
     slopes = (phi(teacher @ x.T + 1e-6) - phi(teacher @ x.T - 1e-6)) / (phi(1e-6) - phi(-1e-6))
-    np.testing.assert_allclose(risk.samples_on_slope(teacher), slopes.sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(samples_on_slope(risk.data, teacher), slopes.sum(axis=1), rtol=1e-5)

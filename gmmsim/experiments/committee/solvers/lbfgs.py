@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmsim.experiments.committee.objective import Objective
-from gmmsim.experiments.committee.solvers.curvature import Inverse, inverse_hessian
+from gmmsim.experiments.committee.solvers.curvature import Inverse
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Accuracy, Solver, Task
 from gmmsim.experiments.committee.solvers.trace import Trace
 from gmmsim.mixture import Array
 
@@ -57,6 +57,7 @@ class Goal(NamedTuple):
 
     It has converged at a gradient of norm `tolerance`, or without one at a negligible step.
     Steps are limited by the weights' norm, which counts as `least_norm` if it is below that.
+    `accuracy` and `is_found` are as in a `Task`.
     """
 
     budget: int
@@ -64,6 +65,8 @@ class Goal(NamedTuple):
     least_norm: float = 0.0
     tolerance: float | None = None
     trace: Trace = Trace()
+    accuracy: Accuracy | None = None
+    is_found: Callable[[Array, float], bool] | None = None
 
 
 Search = Generator[Array, tuple[float, Array], Minimum]
@@ -71,10 +74,17 @@ Search = Generator[Array, tuple[float, Array], Minimum]
 
 class Lbfgs(Solver):
     title = "L-BFGS"
-    reads = ("give_up",)
+    reads = ("give_up", "precision")
 
     def solve(self, task: Task) -> Solution:
-        return lbfgs(task.objective, task.starts, iterations=task.iterations, trace=task.trace)
+        return lbfgs(
+            task.objective,
+            task.starts,
+            iterations=task.iterations,
+            trace=task.trace,
+            accuracy=task.accuracy,
+            is_found=task.is_found,
+        )
 
     def default_budget(self) -> int:
         return UNTIL_CONVERGED
@@ -86,12 +96,23 @@ class Lbfgs(Solver):
 SOLVER = Lbfgs
 
 
-def lbfgs(objective: Objective, starts: Array, *, iterations: int, trace: int = 0) -> Solution:
+def lbfgs(
+    objective: Objective,
+    starts: Array,
+    *,
+    iterations: int,
+    trace: int = 0,
+    accuracy: Accuracy | None = None,
+    is_found: Callable[[Array, float], bool] | None = None,
+) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
     budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
-    goals = [Goal(budget, RunawayWatch(objective, start), unit) for start in starts]
+    goals = [
+        Goal(budget, RunawayWatch(objective, start), unit, accuracy=accuracy, is_found=is_found)
+        for start in starts
+    ]
     traced = Trace(trace, budget)
     goals[0] = goals[0]._replace(trace=traced)
     weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
@@ -120,20 +141,26 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
     loss, gradient = yield w
     history, recent = deque[Secant](maxlen=_MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
-    inverse, made_at, age = inverse_hessian(objective, start), w, 0
+    inverse, made_at, age = Inverse(objective, start), w, 0
     while taken < goal.budget and not converged and not goal.too_far(w):
         goal.trace.record(taken, w)
         norm = _length(w)
         if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
-            inverse, made_at, age = inverse_hessian(objective, w.reshape(start.shape)), w, 0
+            inverse, made_at, age = Inverse(objective, w.reshape(start.shape)), w, 0
             history.clear()
-        step = -_newton_step(gradient, inverse, history)
+        longest = _LONGEST_STEP * max(norm, goal.least_norm)
+        step = -_newton_step(gradient, inverse, history, longest)
         taken, age, length = taken + 1, age + 1, _length(step)
-        is_negligible = length <= _CONVERGED_STEP * norm and -step.dot(gradient) <= _CONVERGED_GAIN
+        gain = -step.dot(gradient)
+        is_negligible = length <= _CONVERGED_STEP * norm and gain <= _CONVERGED_GAIN
+        if goal.accuracy and length <= goal.accuracy.share * norm:
+            is_negligible |= gain <= goal.accuracy.gain * objective.resolution(loss)
         if goal.tolerance is None and is_negligible:
             w, converged = w + step, True
             break
-        step *= min(1, _LONGEST_STEP * max(norm, goal.least_norm) / (length or 1))
+        if goal.is_found and goal.is_found((w + step).reshape(start.shape), loss):
+            break
+        step *= min(1, longest / (length or 1))
         for _ in range(_MOST_BACKTRACKS):
             new_loss, new_gradient = yield w + step
             promised = float(gradient @ step)
@@ -162,13 +189,15 @@ def _secant(step: Array, change: Array, gradient: Array) -> Secant:
     return Secant(step, share * change - (1 - share) * gradient, _LEAST_BEND * expected)
 
 
-def _newton_step(gradient: Array, inverse: Inverse, history: deque[Secant]) -> Array:
+def _newton_step(
+    gradient: Array, inverse: Inverse, history: deque[Secant], longest: float
+) -> Array:
     """The two-loop recursion."""
     shares = []
     for step, change, bend in reversed(history):
         shares.append(step.dot(gradient) / bend)
         gradient = gradient - shares[-1] * change
-    move = inverse(gradient)
+    move = inverse(gradient, longest)
     for step, change, bend in history:
         move += (shares.pop() - change.dot(move) / bend) * step
     return move

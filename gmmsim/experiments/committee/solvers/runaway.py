@@ -26,15 +26,17 @@ class RunawayWatch:
 
     def __init__(self, objective: Objective, start: Array) -> None:
         self._objective, self._start = objective, start
-        self._lengths_seen = _lengths(start)
+        self._next_look = _GROWTH_BETWEEN_LOOKS * _lengths(start)
 
     def __call__(self, w: Array) -> bool:
         w = w.reshape(self._start.shape)
-        if np.all(_lengths(w) <= _GROWTH_BETWEEN_LOOKS * self._lengths_seen):
+        lengths = _lengths(w)
+        if (lengths <= self._next_look).all():
             return False
-        self._lengths_seen = _lengths(w)
+        # Neurons with pre-activations below about 1 can wait.
+        self._next_look = _GROWTH_BETWEEN_LOOKS * lengths.clip(self._objective.unit_norm(1))
         return has_run_away(self._objective, self._start, w)
 
 
 def _lengths(w: Array) -> Array:
-    return np.linalg.norm(w, axis=1)
+    return np.sqrt(np.vecdot(w, w))

@@ -1,9 +1,9 @@
 """What a solver is, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import Field, dataclass, fields, is_dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.objective import Objective
@@ -15,13 +15,28 @@ UNTIL_CONVERGED = 10**7
 PAPERS_BUDGET = 12_000
 
 
+class Accuracy(NamedTuple):
+    """A step is negligible if it is under this share of the weights' norm, and of so little gain.
+
+    The gain is in log-likelihood.
+    """
+
+    share: float
+    gain: float
+
+
+# What is then left is a few hundredths of the minimiser's own distance from the truth.
+STATISTICAL = Accuracy(3e-3, 0.01)
+
+
 @dataclass(frozen=True)
 class Task:
     """Minimise `objective` from each of `starts` (restarts, k, d), within `iterations`.
 
     `step` is `method.step` as a number, or None for `auto`. `data` are the objective's samples, and
     `streams` the only randomness that keeps a trial repeatable. `trace` is how many iterates of the
-    first restart to record.
+    first restart to record. A solver may save time by stopping once the `accuracy` is reached, or
+    once it `is_found`: at weights and a loss that lead to a minimum which the learner has.
     """
 
     objective: Objective
@@ -31,6 +46,8 @@ class Task:
     data: Dataset
     streams: Streams
     trace: int = 0
+    accuracy: Accuracy | None = None
+    is_found: Callable[[Array, float], bool] | None = None
 
     def fixed_step(self) -> float:
         """`step`, or for `auto` one at which gradient descent is stable."""
@@ -41,7 +58,7 @@ class Solver(ABC):
     """One with parameters is a dataclass of `setting`s, each of which becomes a key of `method`.
 
     `title` names it in the help. `reads` are those that it heeds of the settings that solvers
-    share, `step` and `give_up`. Any setting of another solver's is reported as having no effect.
+    share, `step`, `give_up` and `precision`. Any other solver's setting is said to have no effect.
     Unless it `seeks_the_minimum`, its answer is wherever its last step lands. That never counts as
     running away, and has no theory.
     """

@@ -12,6 +12,7 @@ import numpy as np
 
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
+from gmmsim.experiments.committee.solvers.solver import Accuracy
 from gmmsim.mixture import Array
 
 # The first limit on an input's length, as a multiple of the lower quartile, and its growth.
@@ -19,6 +20,8 @@ _FIRST_LIMIT, _GROWTH = 2.0, 3.0
 # A limit is worth a stage if 1% of the inputs are this many times longer.
 _FAR = 2.0
 _ITERATIONS = 20
+# The next stage moves the minimum by far more than this.
+_COARSE = Accuracy(share=0.1, gain=1.0)
 
 
 def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
@@ -28,7 +31,7 @@ def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
     while 0 < _FAR * limit < longest:
         stage = replace(evidence, data=evidence.data.pulled_in(limit))
         starts = draw(stage) if starts is None else starts
-        starts = lbfgs(stage.objective, starts, iterations=_ITERATIONS).weights
+        starts = lbfgs(stage.objective, starts, iterations=_ITERATIONS, accuracy=_COARSE).weights
         limit *= _GROWTH
         del stage  # so that only one copy of the data is held at a time
     return draw(evidence) if starts is None else starts

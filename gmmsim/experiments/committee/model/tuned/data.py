@@ -16,6 +16,9 @@ from gmmsim.mixture import Array, Mixture
 
 # So many numbers stay in cache between one step of a pass and the next.
 _NUMBERS_IN_CACHE = 1 << 16
+# Single precision is for samples whose copy takes under 64 MB, whose XᵀX/n has eigenvalues within
+# this ratio of each other, and whose entries' size is within this factor of 1.
+_MOST_COPIED, _MOST_CONDITION, _RANGE = 1 << 24, 1e5, 1e6
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Data:
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows % self.n
         block, column = np.divmod(positions, BLOCK)
         new_block, new_column = np.divmod(np.arange(len(y)), BLOCK)
-        blocks = passes.empty_blocks(len(y), self.d)
+        blocks = passes.empty_blocks(len(y), self.d, self.blocks.dtype)
         blocks[new_block, :, new_column] = self.blocks[block, :, column]
         return Data(blocks, y, self.activation)
 
@@ -99,8 +102,26 @@ class Data:
         squares = self.survey.squared_lengths.ravel()[: self.survey.n]
         return np.sqrt(squares) / self.activation.gain
 
+    def first(self, count: int) -> "Data":
+        """At least so many of the samples, in whole blocks and without a copy."""
+        blocks = self.blocks[: -(-count // BLOCK)]
+        return replace(self, blocks=blocks, y=self.y[: len(blocks) * BLOCK])
+
+    def in_single_precision(self) -> "Data":
+        """A float32 copy, where that is quicker and has digits to spare. Otherwise itself."""
+        if self.n * self.d > _MOST_COPIED or not passes.takes_singles(self.activation):
+            return self
+        copy = replace(self, blocks=passes.empty_blocks(self.n, self.d, np.float32))
+        with np.errstate(all="ignore"):  # the gaps hold anything
+            copy.blocks[:] = self.blocks
+        if not 1 / _RANGE < np.abs(copy.blocks[0, :, :BLOCK]).max() < _RANGE:
+            return self
+        least, most = copy.survey.values[[0, -1]]
+        return copy if most < _MOST_CONDITION * least else self
+
     def pulled_in(self, limit: float) -> "Data":
-        x, blocks = self.blocks[:, :, :BLOCK], passes.empty_blocks(self.n, self.d)
+        x = self.blocks[:, :, :BLOCK]
+        blocks = passes.empty_blocks(self.n, self.d, x.dtype)
         lengths = np.sqrt(np.einsum("bjs,bjs->bs", x, x)) / self.activation.gain
         np.multiply(x, (limit / np.maximum(lengths, limit))[:, None], out=blocks[:, :, :BLOCK])
         return replace(self, blocks=blocks)

@@ -9,7 +9,7 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-from gmmsim.experiments.committee.model.tuned.blocks import BLOCK, LANES, Scratch
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK, FACTORS, LANES, Scratch
 from gmmsim.experiments.committee.model.tuned.jit import exact, inner, kernel, named_for
 from gmmsim.experiments.committee.model.tuned.links import Link
 from gmmsim.experiments.committee.model.tuned.products import (
@@ -47,14 +47,14 @@ def kernels_for(link: Link) -> Kernels:
         total: Array,
     ) -> None:
         """Add each restart's Σ c xᵀ to `total`, and its loss to `losses` unless that is empty."""
-        z, flat, c, p, q, work = scratch
+        z, flat, c, p, q, work, products = scratch
         for block in range(len(blocks)):
             x = blocks[block]
             for r in range(len(tiled)):
                 project(tiled[r], x, flat)
                 scaled = activate(z, c, p, q, work)
                 if len(losses):
-                    losses[r] += _block_loss(work, len(c), scaled)
+                    losses[r] += _block_loss(work, products, len(c), scaled)
                 accumulate(c, x, total[r])
 
     @kernel
@@ -67,7 +67,7 @@ def kernels_for(link: Link) -> Kernels:
         total: Array,
     ) -> None:
         """As add_gradients, where each entry of `paired` holds the tiles of two restarts."""
-        z, _, c, p, q, work = scratch
+        z, _, c, p, q, work, products = scratch
         for block in range(len(blocks)):
             x = blocks[block]
             for r in range(2 * len(paired)):
@@ -75,14 +75,14 @@ def kernels_for(link: Link) -> Kernels:
                     project_by_sixes(paired[r // 2], x, z)
                 scaled = activate(z[r % 2 * len(z) // 2 :], c, p, q, work)
                 if len(losses):
-                    losses[r] += _block_loss(work, len(c), scaled)
+                    losses[r] += _block_loss(work, products, len(c), scaled)
                 accumulate(c, x, total[r])
 
     @inner
     @named
     def curvatures(x: Array, tiled: Array, bend: float, scratch: Scratch, curvature: Array) -> None:
         """A row of c_i c_j − bend·[i = j] c_i φ″/φ′ for each restart and each j ≤ i."""
-        z, flat, c, p, q, work = scratch
+        z, flat, c, p, q, work, _ = scratch
         pair = 0
         for r in range(len(tiled)):
             project(tiled[r], x, flat)
@@ -91,7 +91,7 @@ def kernels_for(link: Link) -> Kernels:
                 for j in range(i):
                     multiply(c, i, c, j, curvature, pair + j)
                 for b in range(BLOCK):
-                    p[i, b] = c[i, b] + bend * bend_at(z[i, b], p[i, b], q[i, b])
+                    p[i, b] = c[i, b] + z.dtype.type(bend) * bend_at(z[i, b], p[i, b], q[i, b])
                 multiply(c, i, p, i, curvature, pair + i)
                 pair += i + 1
 
@@ -147,7 +147,7 @@ def kernels_for(link: Link) -> Kernels:
 
         `teacher` is in tiles, and has been multiplied by the gain.
         """
-        z, flat, c, p, q, work = scratch
+        z, flat, c, p, q, work, _ = scratch
         for start in range(0, len(y), BLOCK):
             x, own = blocks[start // BLOCK], y[start : start + BLOCK]
             project(teacher, x, flat)
@@ -164,18 +164,18 @@ def kernels_for(link: Link) -> Kernels:
 
 
 @inner
-def _block_loss(work: Array, k: int, scaled: bool) -> float:
-    """Σ −log mean φ over a block. One logarithm serves 16 samples, whose product is > e^−700."""
+def _block_loss(work: Array, products: Array, k: int, scaled: bool) -> float:
+    """Σ −log mean φ over a block. A logarithm serves FACTORS samples, whose product is > e^−700."""
     loss = BLOCK * math.log(k)
     for b in range(BLOCK if scaled else 0):
         loss += work[0, b]
-    for b in range(16):
-        work[2, b] = 1.0
-    for start in range(0, BLOCK, 16):
-        for b in range(16):
-            work[2, b] *= work[1, start + b]
-    for b in range(16):
-        loss -= math.log(work[2, b])
+    for b in range(BLOCK // FACTORS):
+        products[b] = 1.0
+    for start in range(0, BLOCK, BLOCK // FACTORS):
+        for b in range(BLOCK // FACTORS):
+            products[b] *= work[1, start + b]
+    for b in range(BLOCK // FACTORS):
+        loss -= math.log(products[b])
     return loss
 
 

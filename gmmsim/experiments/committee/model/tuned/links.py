@@ -3,25 +3,25 @@
 import math
 from typing import Any, NamedTuple
 
-from numba import types
-from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
 from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
-from gmmsim.experiments.committee.model.tuned.jit import in_order, inner, named_for
+from gmmsim.experiments.committee.model.tuned.exponential import (
+    DOUBLE,
+    SINGLE,
+    Precision,
+    exp_as_ratio,
+)
+from gmmsim.experiments.committee.model.tuned.jit import inner, named_for
 from gmmsim.mixture import Array
 
-# Powers are clamped at 2**±144: too far to change a sum, yet six such factors do not overflow.
-_EXPONENT_LIMIT = 144.0
-# Below this the sigmoid equals exp(z) to rounding, so shifting every neuron keeps their ratios.
-_EXPONENTIAL_TAIL = -37.0
-_SATURATED = math.exp(_EXPONENTIAL_TAIL - 3)
-_ROUNDER = 1.5 * 2.0**52
+# Σφ is rescaled once it is this many factors of e into the sigmoid's tail.
+_PAST_THE_TAIL = 3
+_SATURATED = math.exp(DOUBLE.tail - _PAST_THE_TAIL)
+_exp_as_ratio = exp_as_ratio(DOUBLE)
 
-# The [5/5] Padé approximant of 2**r, good to 1e-15 for |r| ≤ 1/2.
-_PADE = tuple(math.log(2) ** i / c for i, c in enumerate((1, 2, 9, 72, 1008, 30240)))
 # erfcx(a)·(a + 3) is smooth in t = (a − 3)/(a + 3), which maps [0, ∞) onto [−1, 1).
 _ERFCX = (
     Chebyshev.interpolate(lambda t: erfcx(3 * (1 + t) / (1 - t)) * 6 / (1 - t), 23)
@@ -44,8 +44,11 @@ class Link(NamedTuple):
     bend: Any
 
 
-def link_of(activation: Activation) -> Link:
-    return _TUNED[activation.tuned_link] if activation.tuned_link else _from_formulas(activation)
+def link_of(activation: Activation, dtype: str) -> Link | None:
+    """Every activation has one for float64, and only some for float32."""
+    if activation.tuned_link:
+        return _TUNED.get((activation.tuned_link, dtype))
+    return _from_formulas(activation) if dtype == "float64" else None
 
 
 def _from_formulas(activation: Activation) -> Link:
@@ -62,7 +65,7 @@ def _from_formulas(activation: Activation) -> Link:
                 work[1, b] += value(z[i, b])
                 c[i, b] = derivatives(z[i, b])[0]
         _divide_by_total(c, len(c), work)
-        if not _any_saturated(work):
+        if not _any_below(work, _SATURATED):
             return False
         for b in range(BLOCK):
             work[0, b], work[1, b] = -math.log(work[1, b]), 1.0
@@ -77,66 +80,69 @@ def _from_formulas(activation: Activation) -> Link:
     return Link(name, activate, bend)
 
 
-@intrinsic
-def _power_of_two(_context: Any, _rounded: Any) -> Any:
-    """2**k, given k + _ROUNDER, whose low bits hold k."""
+def _sigmoid_link(precision: Precision) -> Link:
+    real, exp, is_double = precision.real, exp_as_ratio(precision), precision is DOUBLE
+    one, tail, saturated = real(1), real(precision.tail), math.exp(precision.tail - _PAST_THE_TAIL)
+    name = f"sigmoid_{real.__name__}"
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        integer = context.get_value_type(types.int64)
-        biased = builder.add(builder.bitcast(arguments[0], integer), integer(1023))
-        return builder.bitcast(builder.shl(biased, integer(52)), arguments[0].type)
+    @inner
+    @named_for(name)
+    def sigmoid(z: Array, c: Array, p: Array, q: Array, work: Array) -> None:
+        """Write φ′/Σφ to c and Σφ to work[1], by way of φ = p/(p + q)."""
+        k = len(p)
+        for i in range(k):
+            for b in range(BLOCK):
+                p[i, b], q[i, b] = exp(z[i, b])
+        if is_double and k == 3:
+            _three_sigmoids(c, p, q, work)
+            return
+        for b in range(BLOCK):
+            work[1, b] = 0.0
+        for i in range(k):
+            for b in range(BLOCK):
+                inverse = one / (p[i, b] + q[i, b])
+                work[1, b] += p[i, b] * inverse
+                c[i, b] = p[i, b] * inverse * q[i, b] * inverse
+        _divide_by_total(c, k, work)
 
-    return types.float64(types.float64), generate
+    @inner
+    @named_for(name)
+    def activate(z: Array, c: Array, p: Array, q: Array, work: Array) -> bool:
+        sigmoid(z, c, p, q, work)
+        if not _any_below(work, real(saturated)):
+            return False
+        # In the tail, shifting every neuron keeps their ratios.
+        _largest(z, len(p), tail, work)
+        for b in range(BLOCK):
+            work[0, b] = tail - work[0, b]
+        for i in range(len(p)):
+            for b in range(BLOCK):
+                z[i, b] += work[0, b]
+        sigmoid(z, c, p, q, work)
+        return True
 
-
-@in_order
-def _exp_as_ratio(z: float) -> tuple[float, float]:
-    """(p, q) with p/q = exp(z), clamped. It vectorises, which libm's exp does not."""
-    t = z * (1 / math.log(2))
-    t = t if t < _EXPONENT_LIMIT else _EXPONENT_LIMIT
-    t = t if t > -_EXPONENT_LIMIT else -_EXPONENT_LIMIT
-    rounded = t + _ROUNDER
-    r = t - (rounded - _ROUNDER)
-    square = r * r
-    even = (_PADE[4] * square + _PADE[2]) * square + 1
-    odd = ((_PADE[5] * square + _PADE[3]) * square + _PADE[1]) * r
-    return (even + odd) * _power_of_two(rounded), even - odd
+    return Link(name, activate, _bend_sigmoid)
 
 
 @inner
-def _sigmoid(z: Array, c: Array, p: Array, q: Array, work: Array) -> None:
-    """Write φ′/Σφ to c and Σφ to work[1], by way of φ = p/(p + q)."""
-    k = len(p)
-    for i in range(k):
-        for b in range(BLOCK):
-            p[i, b], q[i, b] = _exp_as_ratio(z[i, b])
-    if k == 3:
-        # The usual committee: over a common denominator, one division does the work of four.
-        for b in range(BLOCK):
-            t0, t1, t2 = p[0, b] + q[0, b], p[1, b] + q[1, b], p[2, b] + q[2, b]
-            m0, m1, m2 = t1 * t2, t0 * t2, t0 * t1
-            s0, s1, s2 = p[0, b] * m0, p[1, b] * m1, p[2, b] * m2
-            total = s0 + s1 + s2
-            inverse = 1 / (t0 * m0 * total)
-            work[1, b] = total * total * inverse
-            c[0, b] = s0 * q[0, b] * m0 * inverse
-            c[1, b] = s1 * q[1, b] * m1 * inverse
-            c[2, b] = s2 * q[2, b] * m2 * inverse
-        return
+def _three_sigmoids(c: Array, p: Array, q: Array, work: Array) -> None:
+    """The usual committee: over a common denominator, one division does the work of four."""
     for b in range(BLOCK):
-        work[1, b] = 0.0
-    for i in range(k):
-        for b in range(BLOCK):
-            inverse = 1 / (p[i, b] + q[i, b])
-            work[1, b] += p[i, b] * inverse
-            c[i, b] = p[i, b] * inverse * q[i, b] * inverse
-    _divide_by_total(c, k, work)
+        t0, t1, t2 = p[0, b] + q[0, b], p[1, b] + q[1, b], p[2, b] + q[2, b]
+        m0, m1, m2 = t1 * t2, t0 * t2, t0 * t1
+        s0, s1, s2 = p[0, b] * m0, p[1, b] * m1, p[2, b] * m2
+        total = s0 + s1 + s2
+        inverse = 1 / (t0 * m0 * total)
+        work[1, b] = total * total * inverse
+        c[0, b] = s0 * q[0, b] * m0 * inverse
+        c[1, b] = s1 * q[1, b] * m1 * inverse
+        c[2, b] = s2 * q[2, b] * m2 * inverse
 
 
 @inner
 def _divide_by_total(c: Array, k: int, work: Array) -> None:
     for b in range(BLOCK):
-        work[2, b] = 1 / work[1, b]
+        work[2, b] = work.dtype.type(1) / work[1, b]
     for i in range(k):
         for b in range(BLOCK):
             c[i, b] *= work[2, b]
@@ -190,26 +196,11 @@ def _bend_erf(z: float, p: float, q: float) -> float:
 
 
 @inner
-def _any_saturated(work: Array) -> bool:
-    saturated = 0
+def _any_below(work: Array, least: float) -> bool:
+    count = 0
     for b in range(BLOCK):
-        saturated += work[1, b] < _SATURATED
-    return saturated > 0
-
-
-@inner
-def _activate_sigmoid(z: Array, c: Array, p: Array, q: Array, work: Array) -> bool:
-    _sigmoid(z, c, p, q, work)
-    if not _any_saturated(work):
-        return False
-    _largest(z, len(p), _EXPONENTIAL_TAIL, work)
-    for b in range(BLOCK):
-        work[0, b] = _EXPONENTIAL_TAIL - work[0, b]
-    for i in range(len(p)):
-        for b in range(BLOCK):
-            z[i, b] += work[0, b]
-    _sigmoid(z, c, p, q, work)
-    return True
+        count += work[1, b] < least
+    return count > 0
 
 
 @inner
@@ -218,6 +209,7 @@ def _bend_sigmoid(z: float, p: float, q: float) -> float:
 
 
 _TUNED = {
-    "sigmoid": Link("sigmoid", _activate_sigmoid, _bend_sigmoid),
-    "erf": Link("erf", _activate_erf, _bend_erf),
+    ("sigmoid", "float64"): _sigmoid_link(DOUBLE),
+    ("sigmoid", "float32"): _sigmoid_link(SINGLE),
+    ("erf", "float64"): Link("erf", _activate_erf, _bend_erf),
 }

@@ -28,6 +28,10 @@ class TunedModel(Model):
     def labelled(self, x: Array, teacher: Array, rng: np.random.Generator) -> Data:
         return Data.of(x, super().labelled(x, teacher, rng).y, self.activation)
 
+    def in_single_precision(self, data: Dataset) -> Data:
+        assert isinstance(data, Data)
+        return data.in_single_precision()
+
     def objective(self, data: Dataset) -> Risk:
         assert isinstance(data, Data)
         return Risk(data)

@@ -8,11 +8,12 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.experiments.committee.model.tuned.blocks import (
     BLOCK,
+    FACTORS,
     GAP,
     TILE_COLUMNS,
     TILE_ROWS,
@@ -26,12 +27,13 @@ if TYPE_CHECKING:
 
 _PAIR_PRODUCTS_UP_TO_D = 24
 _TWO_RESTARTS_FROM_D = 16
+_CACHE_LINE = 64
 _NO_LOSSES = np.empty(0)
 
 
-def empty_blocks(n: int, d: int) -> Array:
+def empty_blocks(n: int, d: int, dtype: DTypeLike = float) -> Array:
     """Room for n samples, shape (blocks, d, BLOCK + GAP). The gap is never read."""
-    blocks = _aligned(-(-n // BLOCK) * d, BLOCK + GAP).reshape(-1, d, BLOCK + GAP)
+    blocks = _aligned(-(-n // BLOCK) * d, BLOCK + GAP, dtype).reshape(-1, d, BLOCK + GAP)
     blocks[-1] = 0
     return blocks
 
@@ -41,15 +43,16 @@ def gradients(
 ) -> tuple[Array, Array]:
     """Losses (restarts,), in which each sample of padding counts log 2, and minus the gradients."""
     restarts, k, d = w.shape
-    tiled, space = _in_tiles(w), _scratch(k)
+    tiled, space = _in_tiles(w, blocks.dtype), _scratch(k, blocks.dtype)
+    kernels = _kernels(activation, blocks.dtype)
     losses = np.zeros(restarts) if with_losses else _NO_LOSSES
     total = np.zeros((restarts, _whole(k, 3), _whole(d, 3)))
     twos = restarts - restarts % 2 if d >= _TWO_RESTARTS_FROM_D else 0
     if twos:
         paired = tiled[:twos].reshape(twos // 2, -1, tiled.shape[2])
-        _kernels(activation).add_gradients_in_twos(blocks, paired, space, losses, total)
+        kernels.add_gradients_in_twos(blocks, paired, space, losses, total)
     if twos < restarts:
-        _kernels(activation).add_gradients(blocks, tiled[twos:], space, losses[twos:], total[twos:])
+        kernels.add_gradients(blocks, tiled[twos:], space, losses[twos:], total[twos:])
     return losses, total[:, :k, :d]
 
 
@@ -61,15 +64,17 @@ def hessians(blocks: Array, activation: Activation, w: Array, *, bend: bool = Tr
     """
     restarts, k, d = w.shape
     pairs = restarts * k * (k + 1) // 2
-    common = blocks, _in_tiles(w), float(bend), _scratch(k), _aligned(pairs, BLOCK)
+    real, kernels = blocks.dtype, _kernels(activation, blocks.dtype)
+    curvature = _aligned(pairs, BLOCK, real)
+    common = blocks, _in_tiles(w, real), float(bend), _scratch(k, real), curvature
     if d <= _PAIR_PRODUCTS_UP_TO_D:
-        products = _aligned(d * (d + 1) // 2, BLOCK)
+        products = _aligned(d * (d + 1) // 2, BLOCK, real)
         total = np.zeros((pairs + 2, len(products) + 2))
-        _kernels(activation).add_narrow_hessians(*common, products, total)
+        kernels.add_narrow_hessians(*common, products, total)
         matrices = total[:pairs, _in_triangle(d)]
     else:
         total = np.zeros((pairs, d + 2, d + 2))
-        _kernels(activation).add_wide_hessians(*common, _aligned(3, BLOCK), total)
+        kernels.add_wide_hessians(*common, _aligned(3, BLOCK, real), total)
         matrices = np.tril(total[:, :d, :d]) + np.tril(total[:, :d, :d], -1).transpose(0, 2, 1)
     by_neurons = matrices.reshape(restarts, -1, d, d)[:, _in_triangle(k)]
     return by_neurons.transpose(0, 1, 3, 2, 4).reshape(restarts, k * d, k * d)
@@ -84,33 +89,43 @@ def place(standard: Array, components: NDArray[np.intp], mixture: Mixture, block
 
 def label(blocks: Array, activation: Activation, teacher: Array, y: Array) -> None:
     """Turn the uniform numbers in y into labels, and multiply each sample by gain·(2y − 1)."""
-    tiled = _in_tiles(activation.gain * teacher[None])[0]
-    _kernels(activation).label(blocks, tiled, activation.gain, _scratch(len(teacher)), y)
+    real = blocks.dtype
+    tiled, scratch = (
+        _in_tiles(activation.gain * teacher[None], real)[0],
+        _scratch(len(teacher), real),
+    )
+    _kernels(activation, real).label(blocks, tiled, activation.gain, scratch, y)
+
+
+def takes_singles(activation: Activation) -> bool:
+    from gmmsim.experiments.committee.model.tuned import links
+
+    return links.link_of(activation, "float32") is not None
 
 
 @cache
-def _kernels(activation: Activation) -> "Kernels":
+def _kernels(activation: Activation, dtype: np.dtype) -> "Kernels":
     from gmmsim.experiments.committee.model.tuned import kernels, links
 
-    return kernels.kernels_for(links.link_of(activation))
+    return kernels.kernels_for(links.link_of(activation, dtype.name))
 
 
-def _in_tiles(w: Array) -> Array:
+def _in_tiles(w: Array, dtype: np.dtype) -> Array:
     restarts, k, d = w.shape
-    padded = np.zeros((restarts, _whole(k, TILE_ROWS), _whole(d, TILE_COLUMNS)))
+    padded = np.zeros((restarts, _whole(k, TILE_ROWS), _whole(d, TILE_COLUMNS)), dtype)
     padded[:, :k, :d] = w
     return padded
 
 
-def _scratch(k: int) -> Scratch:
-    return _scratch_of(threading.get_ident(), k)
+def _scratch(k: int, dtype: np.dtype) -> Scratch:
+    return _scratch_of(threading.get_ident(), k, dtype)
 
 
 @lru_cache(maxsize=16)
-def _scratch_of(_thread: int, k: int) -> Scratch:
-    z = _aligned(2 * _whole(k, TILE_ROWS), BLOCK)
-    c, p, q, work = (_aligned(rows, BLOCK) for rows in (k, k, k, 3))
-    return z, z.reshape(-1), c, p, q, work
+def _scratch_of(_thread: int, k: int, dtype: np.dtype) -> Scratch:
+    z = _aligned(2 * _whole(k, TILE_ROWS), BLOCK, dtype)
+    c, p, q, work = (_aligned(rows, BLOCK, dtype) for rows in (k, k, k, 3))
+    return z, z.reshape(-1), c, p, q, work, np.empty(BLOCK // FACTORS)
 
 
 @lru_cache(maxsize=16)
@@ -121,10 +136,10 @@ def _in_triangle(size: int) -> NDArray[np.intp]:
     return high * (high + 1) // 2 + low
 
 
-def _aligned(rows: int, columns: int) -> Array:
+def _aligned(rows: int, columns: int, dtype: DTypeLike) -> Array:
     """Uninitialised, starting on a cache line, so that no vector load splits one."""
-    memory = np.empty(rows * columns + 8)
-    offset = -(memory.ctypes.data // 8) % 8
+    memory = np.empty(rows * columns + _CACHE_LINE, dtype)
+    offset = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
     return memory[offset : offset + rows * columns].reshape(rows, columns)
 
 

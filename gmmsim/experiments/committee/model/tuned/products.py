@@ -49,7 +49,7 @@ def _six_by_lanes(_context: Any, w: Any, x: Any, z: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kinds, first = signature.args, arguments[3]
         w, x, z = (context.make_array(kinds[i])(context, builder, arguments[i]) for i in range(3))
-        vector, integer = ir.VectorType(ir.DoubleType(), LANES), first.type
+        vector, integer = ir.VectorType(context.get_value_type(kinds[1].dtype), LANES), first.type
         from_lane_zero = ir.VectorType(ir.IntType(32), LANES)([0] * LANES)
 
         def at(array: Any, row: Any, column: Any) -> Any:
@@ -90,7 +90,7 @@ def accumulate(c: Array, x: Array, total: Array) -> None:
         c0, c1, c2 = c[i], c[min(i + 1, len(c) - 1)], c[min(i + 2, len(c) - 1)]
         for j in range(0, len(x), 3):
             x0, x1, x2 = x[j], x[min(j + 1, len(x) - 1)], x[min(j + 2, len(x) - 1)]
-            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = x.dtype.type(0)
             for b in range(BLOCK):
                 s00, s01, s02 = s00 + c0[b] * x0[b], s01 + c0[b] * x1[b], s02 + c0[b] * x2[b]
                 s10, s11, s12 = s10 + c1[b] * x0[b], s11 + c1[b] * x1[b], s12 + c1[b] * x2[b]

@@ -12,6 +12,8 @@ from gmmsim.experiments.committee.model.tuned.sketch import SpanSketch
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array
 
+_SAMPLES_A_WEIGHT = 16
+
 
 class Risk(Objective):
     """Mean cross-entropy."""
@@ -46,7 +48,7 @@ class Risk(Objective):
         return 4 * k / (self._input_curvature() * self.activation.steepness**2)
 
     def unit_norm(self, k: int) -> float:
-        typical = np.median(self.data.survey.smoothed_values) / self.activation.gain**2
+        typical = self.data.survey.typical / self.activation.gain**2
         return math.sqrt(k / typical) / self.activation.steepness
 
     def gradient_tolerance(self) -> float:
@@ -54,14 +56,18 @@ class Risk(Objective):
 
     def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
         """Whether fewer samples lie on a neuron's slope than it has weights."""
-        return bool(self.samples_on_slope(w[grown]).min() < self.d)
-
-    def samples_on_slope(self, w: Array) -> Array:
-        """For each neuron of w (k, d), Σ φ′(w·x)/φ′(0): how many samples feel a change in it."""
-        z = (w / self.activation.gain) @ self.data.blocks[:, :, :BLOCK]
-        slopes = self.activation.responses(z)[2].sum(axis=(0, 2)) * 4 / self.activation.steepness
-        return slopes - self._padding  # a sample of padding is 0, and counts in full
+        # A few samples nearly always settle it.
+        parts = self.data.first(_SAMPLES_A_WEIGHT * self.d), self.data
+        return all(samples_on_slope(part, w[grown]).min() < self.d for part in parts)
 
     def _input_curvature(self) -> float:
         """λmax(XᵀX/n)."""
         return self.data.survey.exact_largest / self.activation.gain**2
+
+
+def samples_on_slope(data: Data, w: Array) -> Array:
+    """For each neuron of w (k, d), Σ φ′(w·x)/φ′(0): how many samples feel a change in it."""
+    activation = data.activation
+    z = (w / activation.gain) @ data.blocks[:, :, :BLOCK]
+    slopes = activation.responses(z)[2].sum(axis=(0, 2)) * 4 / activation.steepness
+    return slopes - (len(data.blocks) * BLOCK - data.n)  # padding is 0, and counts in full

@@ -27,8 +27,9 @@ class SpanSketch:
         r = self._span.shape[1]
 
         # One more coordinate, which no neuron sees, stands for all those outside the span.
-        reduced = passes.empty_blocks(survey.n, r + 1)
-        inside = self._from_whitened(self._span.T) @ survey.blocks[:, :, :BLOCK]
+        real = data.blocks.dtype
+        reduced = passes.empty_blocks(survey.n, r + 1, real)
+        inside = self._from_whitened(self._span.T).astype(real) @ survey.blocks[:, :, :BLOCK]
         lengths = survey.whitened_squared_lengths if whiten else survey.squared_lengths
         rest = np.maximum(lengths - np.einsum("brs,brs->bs", inside, inside), 0)
         reduced[:, :r, :BLOCK], reduced[:, r, :BLOCK] = inside, np.sqrt(rest / max(d - r, 1))

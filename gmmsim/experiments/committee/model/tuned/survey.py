@@ -35,7 +35,7 @@ class Survey:
     @cached_property
     def smoothed_values(self) -> Array:
         """Eigenvalues that sampling noise alone would spread so (Marchenko–Pastur) become equal."""
-        d, lengths = self._d, self.squared_lengths
+        d, lengths = self._d, self.squared_lengths.astype(float, copy=False)
         effective_n = lengths.sum() ** 2 / (lengths**2).sum()
         root = 1.1 * np.sqrt(d / effective_n)
         # The median of the law, whose ratio d/n may be past 1, where that of the rest counts.
@@ -52,15 +52,21 @@ class Survey:
         values = self.smoothed_values
         usual = np.sort(values)[len(values) // 2]
         unusual = values != usual
-        squares = (self.vectors[:, unusual].T @ self.blocks[:, :, :BLOCK]) ** 2
+        directions = self.vectors[:, unusual].T.astype(self.blocks.dtype)
+        squares = (directions @ self.blocks[:, :, :BLOCK]) ** 2
         others = np.maximum(self.squared_lengths - squares.sum(axis=1), 0)
-        return others / usual + (1 / values[unusual]) @ squares
+        return (others / usual + (1 / values[unusual]) @ squares).astype(self.blocks.dtype)
 
-    @property
+    @cached_property
+    def typical(self) -> float:
+        """The second moment along most directions."""
+        return float(np.median(self.smoothed_values))
+
+    @cached_property
     def spikes(self) -> Array:
         """The few directions (d, count) that stand out, as those of the components' means do."""
         values = self.smoothed_values
-        count = min(int((values > _SPIKE * np.median(values)).sum()), _MOST_SPIKES)
+        count = min(int((values > _SPIKE * self.typical).sum()), _MOST_SPIKES)
         return self.vectors[:, len(values) - count :]
 
     @cached_property

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from gmmsim.experiments.committee.objective import Objective, Sketch, norms
-from gmmsim.experiments.committee.solvers.curvature import inverse_hessian
+from gmmsim.experiments.committee.solvers.curvature import Inverse
 from gmmsim.experiments.committee.solvers.fast_forward.iterates import Iterates, Restarts
 from gmmsim.experiments.committee.solvers.fast_forward.leap import longest_useful
 from gmmsim.experiments.committee.solvers.lbfgs import Goal, Minimum, minimise
@@ -74,7 +74,7 @@ def _least_curvature(objective: Objective, found: Minimum) -> float:
     left, singular, right = np.linalg.svd(steps / lengths, full_matrices=False)
     clear = singular > _INDEPENDENT
     basis, images = right[clear], (left[:, clear] / singular[clear]).T @ (changes / lengths)
-    inverse, nudge = inverse_hessian(objective, w), 1e-6 * np.linalg.norm(w)
+    inverse, nudge = Inverse(objective, w), 1e-6 * np.linalg.norm(w)
     for rounds_left in reversed(range(_DAVIDSON_ROUNDS + 1)):
         values, vectors = np.linalg.eigh((basis @ images.T + images @ basis.T) / 2)
         if rounds_left:
