@@ -120,23 +120,31 @@ class Pass:
     """One pass forwards, from the first layer's pre-activations z (k, m), to `outputs`."""
 
     def __init__(self, network: Network, w: Array, z: Array) -> None:
-        self._network, self._z, activation = network, z, network.activation
+        self._network, self._z = network, z
         (_, *self._later), self._output = network.split(w)
-        self._inputs, self.slopes = [], []
+        self._inputs: list[Array] = []
+        self.slopes: list[Array] = []
+        self._respond(z)
         for layer in self._later:
-            up, _, slope = activation.responses(z)
             # Centred, since there are no biases to take the ½ away.
-            self._inputs.append(up - 0.5 if activation.is_bounded else up)
-            self.slopes.append(slope)
-            z = layer @ self._inputs[-1]
-        self._up, self._down, slope = activation.responses(z)
-        self.slopes.append(slope)
+            self._inputs.append(self._up - 0.5 if network.activation.is_bounded else self._up)
+            self._respond(layer @ self._inputs[-1])
         self.outputs = np.dot(self._output, self._up)
         if network.averages_chances:
             # Each is worked out apart, to keep its digits.
             self._chance = np.maximum(self.outputs, _LEAST_CHANCE)
             self._complement = np.maximum(np.dot(self._output, self._down), _LEAST_CHANCE)
             self.outputs = np.log(self._chance / self._complement)
+
+    def _respond(self, z: Array) -> None:
+        """The next layer's φ(z), its slopes, and if it is bounded φ(−z)."""
+        activation = self._network.activation
+        if activation.is_bounded:
+            self._up, self._down, slopes = activation.responses(z)
+        else:
+            slopes = activation.base_derivatives(z)[0]
+            self._up = slopes * z
+        self.slopes.append(slopes)
 
     def back(self, pulls: Array) -> tuple[Array, list[tuple[Array, Array]]]:
         """The derivatives of pulls·outputs at each input, for pulls (outputs, m).

@@ -7,7 +7,8 @@ from gmmsim.mixture import Array
 
 
 def derivatives(z: Array) -> tuple[Array, Array, Array]:
-    return np.ones_like(z), np.zeros_like(z), np.zeros_like(z)
+    zeros = np.broadcast_to(0.0, z.shape)
+    return np.ones_like(z), zeros, zeros
 
 
 ACTIVATION = Activation(np.positive, derivatives, is_bounded=False)

@@ -11,14 +11,8 @@ def value(z: Array) -> Array:
 
 
 def derivatives(z: Array) -> tuple[Array, Array, Array]:
-    return 1.0 * (z > 0), np.zeros_like(z), np.zeros_like(z)
+    zeros = np.broadcast_to(0.0, z.shape)
+    return (z > 0).astype(float), zeros, zeros
 
 
-def responses(z: Array) -> tuple[Array, Array, Array]:
-    up = value(z)
-    return up, up - z, 1.0 * (z > 0)
-
-
-ACTIVATION = Activation(
-    value, derivatives, is_bounded=False, is_smooth=False, base_responses=responses
-)
+ACTIVATION = Activation(value, derivatives, is_bounded=False, is_smooth=False)
