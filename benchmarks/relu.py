@@ -4,9 +4,10 @@ All begin at one start. gmmsim stops by its own test. The peers are told its los
 as they are within ½ in log-likelihood of it. JAX's compilation is not counted.
 """
 
-import bisect
 import warnings
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -20,38 +21,49 @@ from gmmsim.experiments.committee.starts.table import STARTS
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Streams
 
-_MOST_ITERATIONS, _TRIALS = 512, 5
+_MOST_ITERATIONS, _TRIALS = 300, 8
 _METHOD = Method(init="small", train_output=True)
 
 # It returns the loss that it reached.
 Solve = Callable[[], float]
 
 
+class _Arrived(Exception):
+    pass
+
+
 def _scikit_learn(x: Array, y: Array, start: Array, target: float) -> Solve:
     """Its biases cannot be turned off, and only help it to reach the target."""
     from sklearn.neural_network import MLPRegressor
 
-    def fit(iterations: int) -> float:
-        peer.set_params(max_iter=iterations)
+    class Peer(MLPRegressor):  # type: ignore[misc]
+        def _loss_grad_lbfgs(self, *arguments: Any) -> Any:  # it has no callback
+            loss, gradient = super()._loss_grad_lbfgs(*arguments)
+            if loss <= target:
+                raise _Arrived(loss)
+            return loss, gradient
+
+    def solve() -> float:
         peer.coefs_ = [start[:, :-1].T.copy(), start[:, -1:].copy()]
         peer.intercepts_ = [np.zeros(len(start)), np.zeros(1)]
-        with warnings.catch_warnings(action="ignore"):
+        try:
             return float(peer.fit(x, y).loss_)
+        except _Arrived as arrival:
+            return float(arrival.args[0])
 
-    peer = MLPRegressor(hidden_layer_sizes=len(start), solver="lbfgs", alpha=0, tol=0, max_iter=1)
-    with warnings.catch_warnings(action="ignore"):
-        peer.set_params(warm_start=True).fit(x, y)
-    fewest = bisect.bisect(range(_MOST_ITERATIONS), False, 1, key=lambda n: fit(n) <= target)
-    return lambda: fit(fewest)
+    peer = Peer(hidden_layer_sizes=len(start), solver="lbfgs", alpha=0, tol=0, max_iter=1)
+    peer.fit(x, y).set_params(warm_start=True, max_iter=_MOST_ITERATIONS)
+    return solve
 
 
-def _optax(x: Array, y: Array, start: Array, target: float, precision: type) -> Solve:
+@cache
+def _optax_solver() -> Any:
     import jax
     import optax
 
-    def run(columns, labels, first):  # type: ignore[no-untyped-def]
+    def run(columns, y, start, target):  # type: ignore[no-untyped-def]
         def loss(w):  # type: ignore[no-untyped-def]
-            return ((w[:, -1] @ jax.nn.relu(w[:, :-1] @ columns) - labels) ** 2).mean() / 2
+            return ((w[:, -1] @ jax.nn.relu(w[:, :-1] @ columns) - y) ** 2).mean() / 2
 
         def step(carry):  # type: ignore[no-untyped-def]
             w, state = carry
@@ -63,15 +75,20 @@ def _optax(x: Array, y: Array, start: Array, target: float, precision: type) -> 
             return (carry[1][2].value > target) & (carry[1][0].count < _MOST_ITERATIONS)
 
         solver = optax.lbfgs(memory_size=30)
-        return jax.lax.while_loop(goes_on, step, (first, solver.init(first)))[1][2].value
+        return jax.lax.while_loop(goes_on, step, (start, solver.init(start)))[1][2].value
+
+    return jax.jit(run)
+
+
+def _optax(x: Array, y: Array, start: Array, target: float, precision: type) -> Solve:
+    import jax
 
     with jax.enable_x64(precision is np.float64):
-        arguments = [jax.numpy.asarray(each.astype(precision)) for each in (x.T, y, start)]
-        compiled = jax.jit(run).lower(*arguments).compile()
+        arguments = [jax.numpy.asarray(each, precision) for each in (x.T, y, start, target)]
 
     def solve() -> float:
         with jax.enable_x64(precision is np.float64):
-            return float(compiled(*arguments))
+            return float(_optax_solver()(*arguments))
 
     return solve
 
@@ -81,10 +98,11 @@ def _race(problem: Problem, number: int) -> list[float] | None:
     streams, model = Streams(0, number, problem.n), _METHOD.model(problem)
     instance = draw(problem, streams)
     x, y = instance.data.inputs(), instance.data.y
+    columns = x.T.copy()
     starts = STARTS["small"].draw(Evidence(model, instance.data, problem.k, None), _METHOD, streams)
 
     def ours() -> Array:  # on a new sample, which has yet to survey its inputs
-        return lbfgs(model.objective(Sample(x, y)), starts, iterations=1000).weights[0]
+        return lbfgs(model.objective(Sample(columns, y)), starts, iterations=1000).weights[0]
 
     objective = model.objective(instance.data)
     loss = objective.loss(ours())
@@ -104,7 +122,7 @@ def relu() -> Lines:
         problem = Problem(
             n=n, d=d, teacher_norm=15**0.5, activation="relu", labels="regression", label_noise=0.3
         )
-        with one_core():
+        with one_core(), warnings.catch_warnings(action="ignore"):
             races = [each for number in range(_TRIALS) if (each := _race(problem, number))]
         ours, mlp, double, single = 1e3 * np.mean(races, axis=0)
         yield (

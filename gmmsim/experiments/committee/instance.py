@@ -28,7 +28,7 @@ def draw(problem: Problem, streams: Streams) -> Instance:
     inputs, labels = streams.rng("inputs", problem.d), streams.rng("labels")
     if problem.labels == "cluster":
         x, components = problem.inputs().sample_with_labels(n, inputs)
-        return Instance(problem, problem.inputs(), None, Sample(x, components.astype(float)))
+        return Instance(problem, problem.inputs(), None, Sample.of(x, components.astype(float)))
     teacher = problem.draw_teacher(streams.rng("teacher", problem.d, problem.k))
     if problem.data is None:
         mixture = problem.inputs()

@@ -95,7 +95,7 @@ def test_least_squares_has_its_exact_risk():
 @pytest.mark.parametrize("decay", [0, 0.1])
 def test_ridge_matches_its_closed_form_and_without_decay_the_shortest_fit(n, d, decay):
     data = drawn(Problem(n=n, d=d, **LINEAR)).data
-    x, y = data.x, data.y
+    x, y = data.inputs(), data.y
     best = np.linalg.pinv(x.T @ x / n + decay * np.eye(d), 1e-12) @ x.T @ y / n
     found = trial(0, n=n, d=d, weight_decay=decay, **LINEAR)
     np.testing.assert_allclose(found.weights[0], best, atol=1e-4)
@@ -131,7 +131,7 @@ def test_no_training_error_is_left_just_where_a_linear_program_separates_the_clu
     settings, verdicts = {"n": 74, "d": 20, "k": 1, "labels": "cluster", "mean_entries": 1}, []
     for number in range(30):
         data = drawn(Problem(**settings), number).data
-        signed = data.x * (2 * data.y - 1)[:, None]
+        signed = data.inputs() * (2 * data.y - 1)[:, None]
         verdicts.append(linprog(np.zeros(20), -signed, -np.ones(74), bounds=(None, None)).success)
         found = trial(number, **settings)
         assert (found.train_error == 0) == (found.outcome == "runaway") == verdicts[-1]

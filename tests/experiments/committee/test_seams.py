@@ -89,7 +89,7 @@ def test_another_model_gets_the_learner_and_the_scores(solver):
     problem, streams = Problem(n=500, k=1, mu1=0, mu2=0, **model), Streams(0, 0, 500)
     instance = committee.draw(problem, streams)
     found = committee.measure(instance, Method(solver=solver), streams)
-    best = np.linalg.lstsq(instance.data.x, instance.data.y)[0]
+    best = np.linalg.lstsq(instance.data.inputs(), instance.data.y)[0]
     miss, norm = np.linalg.norm(best - instance.teacher), np.linalg.norm(instance.teacher)
     np.testing.assert_allclose(found.weights[0], best, atol=1e-6)
     assert (found.outcome, found.relative_error) == ("converged", pytest.approx(miss / norm, 1e-4))

@@ -45,14 +45,14 @@ class Model:
 
     def labelled(self, x: Array, teacher: Array, rng: np.random.Generator) -> Dataset:
         """Inputs (n, d), with the teacher's labels."""
-        data = Sample(x, np.empty(len(x)))
+        data = Sample.of(x, np.empty(len(x)))
         for part in data.parts():
             data.y[part] = self.loss.draw_labels(self.network.outputs_at(teacher, x[part].T), rng)
         return data
 
     def objective(self, data: Dataset) -> Objective:
         """The mean loss on the data with the weight decay, and its derivatives."""
-        sample = data if isinstance(data, Sample) else Sample(data.inputs(), data.y)
+        sample = data if isinstance(data, Sample) else Sample.of(data.inputs(), data.y)
         return GeneralRisk(self.network, self.loss, self.weight_decay, sample)
 
     def forward(self, z: Array) -> Array:

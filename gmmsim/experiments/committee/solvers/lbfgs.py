@@ -27,8 +27,8 @@ _MOVE_BEFORE_RENEWAL = 0.05
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
 # Steps need not shrink at kinks or in flat valleys. There it has converged once so many of them
-# gain this little in log-likelihood.
-_STALL_STEPS, _STALL_GAIN = 5, 0.02
+# gain this little in log-likelihood for each weight. Sampling error costs ½ for each.
+_STALL_STEPS, _STALL_GAIN = 4, 0.002
 _MEMORY = 40
 _STEPS_BEFORE_RENEWAL = 4
 _LOSS_ROUNDING = 1e-13
@@ -176,7 +176,7 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
         converged = _length(gradient) <= (goal.tolerance or 0)
         recent.append(loss)
         if not objective.is_regular and taken >= _STALL_STEPS:
-            converged |= recent[0] - loss < _STALL_GAIN * objective.resolution(loss)
+            converged |= recent[0] - loss < _STALL_GAIN * w.size * objective.resolution(loss)
     return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
 
 

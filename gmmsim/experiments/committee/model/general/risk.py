@@ -26,6 +26,7 @@ from gmmsim.mixture import Array
 
 # Up to this price in gradients, the whole Gauss–Newton matrix saves more steps than it costs.
 _DENSE_PRICE = 30
+_FEW_ROWS = 4
 # Labels are taken to have at least this share of their mean square as noise.
 _LEAST_NOISE = 1e-12
 
@@ -52,7 +53,7 @@ class GeneralRisk(Objective):
                 values, slopes = self.sample_loss.values_and_slopes(forward.outputs, y)
                 delta, later = forward.back(slopes)
                 losses[restart] += values.sum()
-                gradient[:, :d] += delta @ x
+                gradient[:, :d] += _product(delta, x.T)
                 if later:
                     gradient[:, d:] += np.hstack([left @ right.T for left, right in later])
         penalties = self.weight_decay * (w * w).sum(axis=(1, 2)) / 2
@@ -62,7 +63,7 @@ class GeneralRisk(Objective):
         y = self.data.y[np.asarray(rows)]
         if y.ndim != 1 or len(y) == 0:
             raise ValueError("rows must be a list of at least one sample's position")
-        return replace(self, data=Sample(self.data.x[np.asarray(rows)], y))
+        return replace(self, data=Sample(self.data.columns[:, np.asarray(rows)], y))
 
     def hessian(self, w: Array) -> Array:
         """Only for a network that `is_committee`."""
@@ -71,7 +72,7 @@ class GeneralRisk(Objective):
             for x, y, forward in self._passes(w[restart], self.data):
                 bends = derivatives_in_z(self.sample_loss, forward, y)[2]
                 for i, j in np.ndindex(k, k):
-                    total[restart, i, :, j] += (x.T * bends[i, j]) @ x
+                    total[restart, i, :, j] += (x * bends[i, j]) @ x.T
         return total.reshape(restarts, k * d, k * d) / self.n + self.weight_decay * np.eye(k * d)
 
     def hessian_price(self, k: int) -> float:
@@ -133,15 +134,15 @@ class GeneralRisk(Objective):
 
     def _passes(self, w: Array, data: Sample) -> Iterator[tuple[Array, Array, Pass]]:
         for part in data.parts():
-            x = data.x[part]
-            yield x, data.y[part], Pass(self.network, w, w[:, : data.d] @ x.T)
+            x = data.columns[:, part]
+            yield x, data.y[part], Pass(self.network, w, _product(w[:, : data.d], x))
 
     def _factors(self, w: Array) -> Iterator[list[tuple[Array, Array]]]:
         """For each layer, two factors of vectors whose outer products sum to Gauss–Newton's."""
         for x, _, forward in self._passes(w, self.data.survey):
             for root in self.sample_loss.curvature_roots(forward.outputs):
                 delta, later = forward.back(root)
-                yield [(delta, x.T), *later]
+                yield [(delta, x), *later]
 
     def _dense_sketch(self, w: Array) -> DenseSketch:
         total = np.zeros((w.size, w.size))
@@ -164,6 +165,11 @@ class GeneralRisk(Objective):
         ]
         shares = [(values / (values.sum() or 1), vectors) for values, vectors in inputs]
         return KroneckerSketch(list(zip(neurons, shares, strict=True)), self.weight_decay)
+
+
+def _product(left: Array, right: Array) -> Array:
+    """BLAS copies both sides of a product, which a few rows do not repay. So those go singly."""
+    return (left[:, None] @ right)[:, 0] if len(left) <= _FEW_ROWS else left @ right
 
 
 def _weighted_gram(columns: Array, others: Array) -> Array:

@@ -10,6 +10,8 @@ import numpy as np
 
 from gmmsim.mixture import Array
 
+_FLAT = 1e-13
+
 Spectrum = tuple[Array, Array]
 
 
@@ -17,7 +19,8 @@ class DenseSketch:
     """The whole matrix, for weights of k rows."""
 
     def __init__(self, matrix: Array, k: int) -> None:
-        (self.values, self._vectors), self._k = spectrum(matrix), k
+        (values, self._vectors), self._k = spectrum(matrix), k
+        self.values = _stiffened(values)
 
     def coordinates(self, gradient: Array) -> Array:
         return gradient.ravel() @ self._vectors
@@ -39,7 +42,7 @@ class KroneckerSketch:
             for end, (neurons, inputs) in zip(ends, layers, strict=True)
         ]
         values = np.hstack([np.outer(neurons[0], inputs[0]) for neurons, inputs in layers])
-        self._shape, self.values = values.shape, values.ravel() + weight_decay
+        self._shape, self.values = values.shape, _stiffened(values.ravel() + weight_decay)
 
     def coordinates(self, gradient: Array) -> Array:
         turned = [left.T @ gradient[:, part] @ right for part, left, right in self._layers]
@@ -48,6 +51,14 @@ class KroneckerSketch:
     def move(self, coordinates: Array) -> Array:
         turned = coordinates.reshape(self._shape)
         return np.hstack([left @ turned[:, part] @ right.T for part, left, right in self._layers])
+
+
+def _stiffened(values: Array) -> Array:
+    """A direction with no curvature at all, such as ReLU's scale, changes nothing where it was found.
+
+    A little way off it does, and a solver would leap along it. So it counts as the stiffest.
+    """
+    return np.where(values > _FLAT * values.max(), values, values.max())
 
 
 def spectrum(matrix: Array) -> Spectrum:
