@@ -160,7 +160,7 @@ class Pass:
             if network.train_output:
                 factors = [(for_up * self._up - for_down * self._down, np.ones_like(pulls[:1]))]
         else:
-            delta = np.dot(across, pulls)
+            delta = across * pulls if len(pulls) == 1 else across @ pulls  # the first is faster
             if network.train_output:
                 factors = [(self._up, pulls)]
         delta *= self.slopes[-1]

@@ -54,7 +54,7 @@ class KroneckerSketch:
 
 
 def _stiffened(values: Array) -> Array:
-    """A direction with no curvature at all, such as ReLU's scale, changes nothing where it was found.
+    """A direction with no curvature, such as ReLU's scale, changes nothing where it was found.
 
     A little way off it does, and a solver would leap along it. So it counts as the stiffest.
     """
