@@ -95,6 +95,10 @@ class Objective(ABC):
         """Near this loss, the change in it that is worth 1 in log-likelihood."""
         return 1 / self.n
 
+    def negligible(self, loss: float, size: int) -> float:
+        """A twentieth of what sampling costs the minimiser, which is ½ for each of its weights."""
+        return min(size, self.n) * self.resolution(loss) / 40
+
     @abstractmethod
     def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
         """Whether the data no longer hold one network in place, whose `grown` neurons are long."""

@@ -17,7 +17,6 @@ from gmmsim.spec.experiment import Blame
 # many times the teacher's norm counts too.
 _RUNAWAY_NORM = 5.0
 _SAME_MINIMUM = 1e-3
-_SAME_LOSS = 0.1  # in log-likelihood
 
 _DEFAULT_LEARNER = "method.init=auto method.solver=lbfgs method.iterations=null"
 
@@ -61,7 +60,7 @@ def _have_run_away(
 
 def _is_above(objective: Objective, w: Array, other: Array) -> bool:
     loss = objective.loss(w)
-    return loss > objective.loss(other) + _SAME_LOSS * objective.resolution(loss)
+    return loss > objective.loss(other) + objective.negligible(loss, w.size)
 
 
 def _differ(evidence: Evidence, one: Array, other: Array) -> bool:

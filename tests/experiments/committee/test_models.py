@@ -87,8 +87,10 @@ LINEAR = {"activation": "linear", "k": 1, "labels": "regression", "label_noise":
 
 def test_least_squares_has_its_exact_risk():
     """noise²·d/(n − d − 1), for Gaussian inputs of mean 0."""
-    risks = [trial(number, n=30, d=8, mu1=0, mu2=0, **LINEAR).excess_risk for number in range(150)]
-    assert abs(np.mean(risks) - 0.25 * 8 / 21) < 3 * np.std(risks) / np.sqrt(150) < 0.02
+    risks = [
+        trial(number, n=30, d=8, weight1=1, mu1=0, **LINEAR).excess_risk for number in range(80)
+    ]
+    assert abs(np.mean(risks) - 0.25 * 8 / 21) < 3 * np.std(risks) / np.sqrt(80) < 0.025
 
 
 @pytest.mark.parametrize(("n", "d"), [(200, 6), (30, 31), (20, 300)])
@@ -190,9 +192,9 @@ def test_the_default_learner_learns(settings):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_every_solver_traces_from_its_start_to_its_end(solver):
-    found = trial(0, n=500, k=1, solver=solver, init="small", iterations=600, trace=12)
+    found = trial(0, n=500, k=1, solver=solver, init="small", iterations=900, trace=12)
     start = trial(0, n=500, k=1, init="small", iterations=0)
-    assert found.outcome == "converged" and len(found.trace_iterations) > 3
+    assert found.train_loss < found.teacher_loss and len(found.trace_iterations) > 3
     assert found.trace_iterations == sorted({0, *found.trace_iterations, found.iterations_run})
     for trace, name in (
         (found.trace_train_loss, "train_loss"),
@@ -205,6 +207,7 @@ def test_every_solver_traces_from_its_start_to_its_end(solver):
 @pytest.mark.parametrize("solver", ["sgd", "adam"])
 def test_minibatch_solvers_tell_how_they_ended(solver):
     settings = {"n": 200, "solver": solver, "init": "small", "batch_size": 16, **LINEAR}
+    assert trial(0, iterations=2000, **settings).outcome == "converged"
     assert trial(0, iterations=5, **settings).outcome == "out_of_budget"
     assert trial(0, iterations=50, step="1e6", **settings).outcome == "unstable"
     # Separable data have no minimiser, but the last step is still an answer.

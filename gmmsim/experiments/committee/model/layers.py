@@ -93,13 +93,13 @@ class Network:
             return None
         return self.with_output(np.resize(teacher, (k, teacher.shape[1])))
 
-    def from_first_layer(self, first: Array, rng: np.random.Generator) -> Array:
-        """All the weights. Later layers are Gaussian, of a size that keeps the signal's."""
+    def from_first_layer(self, first: Array, rng: np.random.Generator, mean: float = 0) -> Array:
+        """All the weights. Later layers are N(mean, 1), scaled to keep the signal's size."""
         k, activation = len(first), self.activation
         gain = 4 / activation.steepness if activation.is_bounded else 1
         gain *= 1 if activation.is_smooth else np.sqrt(2)  # ReLU passes half the variance
-        later = rng.standard_normal((k, (self.depth - 1) * k)) * gain / np.sqrt(k)
-        return self.with_output(np.hstack([first, later]))
+        later = rng.standard_normal((k, (self.depth - 1) * k)) + mean
+        return self.with_output(np.hstack([first, later * gain / np.sqrt(k)]))
 
 
 @lru_cache(maxsize=64)

@@ -8,8 +8,6 @@ from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import Task
 from gmmsim.mixture import Array
 
-# Sampling costs the minimiser ½ in log-likelihood for each weight. A twentieth more is no matter.
-_NEGLIGIBLE_A_WEIGHT = 0.025
 _PROBING_STEPS = 20
 
 
@@ -30,5 +28,4 @@ def _is_at_a_minimum(objective: Objective, w: Array) -> bool:
     """Whether going on by L-BFGS gains nothing that matters beside the sampling error."""
     loss = objective.loss(w)
     lowest = objective.loss(lbfgs(objective, w[None], iterations=_PROBING_STEPS).weights[0])
-    negligible = _NEGLIGIBLE_A_WEIGHT * min(w.size, objective.n) * objective.resolution(loss)
-    return loss - lowest <= negligible
+    return loss - lowest <= objective.negligible(loss, w.size)

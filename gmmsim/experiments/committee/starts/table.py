@@ -59,7 +59,10 @@ def _draws(evidence: Evidence, streams: Streams, *counts: int) -> Array:
 
 
 def _whole(first_layers: Iterable[Array], evidence: Evidence, rng: np.random.Generator) -> Array:
-    return np.array([evidence.model.network.from_first_layer(each, rng) for each in first_layers])
+    """A later ReLU whose weights are all negative never learns, so they lean the other way."""
+    network = evidence.model.network
+    lean = 0 if network.activation.is_smooth else 1.25 / np.sqrt(evidence.k)
+    return np.array([network.from_first_layer(each, rng, lean) for each in first_layers])
 
 
 def _made_small(draws: Array, evidence: Evidence) -> Array:

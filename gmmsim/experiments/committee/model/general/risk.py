@@ -28,7 +28,7 @@ from gmmsim.mixture import Array
 _DENSE_PRICE = 30
 _FEW_ROWS = 4
 # Labels are taken to have at least this share of their mean square as noise.
-_LEAST_NOISE = 1e-12
+_LEAST_NOISE = 1e-8
 
 
 @dataclass(frozen=True)
