@@ -78,21 +78,21 @@ def _check_model(problem: Problem, method: Method) -> None:
             f"{network.classes} classes need at least {network.outputs} neurons, got {fewest}. "
             f"Raise {'problem.k' if fewest == problem.k else 'method.student_k'}."
         )
-    if problem.labels == "cluster" and (method.init == "near" or method.landscape != "none"):
-        key = "init=near" if method.init == "near" else "landscape"
-        raise InputError(f"method.{key} needs a teacher, and problem.labels=cluster has none.")
+    if problem.labels == "cluster" and method.init == "near":
+        raise InputError("method.init=near needs a teacher, and problem.labels=cluster has none.")
     if method.init == "near" and problem.depth > 1 and width != problem.k:
         raise InputError("method.init=near needs a deep student to be as wide as its teacher.")
+    papers = "a teacher of two classes, with one layer of sigmoid, tanh or erf"
     if uses_moments(method) and not isinstance(problem.model, TunedModel):
+        raise InputError(f"method.init={method.init} is derived for {papers}. Use auto.")
+    if method.landscape != "none" and not isinstance(method.model(problem), TunedModel):
+        raise InputError(f"method.landscape is for {papers}, no decay and fixed outputs.")
+    has_spare_weights = network.is_convex and (width > network.outputs or problem.n < problem.d)
+    is_singular = has_spare_weights and not method.weight_decay
+    if method.solver == "newton" and (is_singular or not network.is_regular):
         raise InputError(
-            f"method.init={method.init} is derived for a teacher of two classes, with one layer "
-            "of sigmoid, tanh or erf. Use method.init=auto."
-        )
-    if not network.is_regular and (method.solver == "newton" or method.landscape != "none"):
-        key = "solver=newton" if method.solver == "newton" else "landscape"
-        raise InputError(
-            f"method.{key} needs the loss's Hessian, which is not at hand for ReLU, "
-            "problem.depth above 1 or method.train_output."
+            "method.solver=newton needs an invertible Hessian. It has none for ReLU, depth, "
+            "trained outputs, or more linear weights than the data can fix. Use lbfgs."
         )
     if (method.solver, method.step) == ("gd", "auto") and not network.is_committee:
         raise InputError(

@@ -27,8 +27,6 @@ class Objective(ABC):
     """A mean loss over `n` samples. Unless it says otherwise, a method takes (restarts, k, d)."""
 
     n: int
-    # Whether it has a Hessian, and minima at which Newton's steps shrink to nothing.
-    is_regular = True
 
     @abstractmethod
     def loss_and_gradient(self, w: Array) -> tuple[Array, Array]:
@@ -90,6 +88,10 @@ class Objective(ABC):
     @abstractmethod
     def gradient_tolerance(self) -> float:
         """Below this gradient norm a restart has converged. It scales with the inputs."""
+
+    def is_regular(self, k: int) -> bool:
+        """Whether it is free of kinks and flat valleys, so that Newton's steps shrink to nothing."""
+        return True
 
     def resolution(self, loss: float) -> float:
         """Near this loss, the change in it that is worth 1 in log-likelihood."""

@@ -53,7 +53,8 @@ class Model:
     def objective(self, data: Dataset) -> Objective:
         """The mean loss on the data with the weight decay, and its derivatives."""
         sample = data if isinstance(data, Sample) else Sample.of(data.inputs(), data.y)
-        return GeneralRisk(self.network, self.loss, self.weight_decay, sample)
+        has_teacher = not self.labels_are_components
+        return GeneralRisk(self.network, self.loss, self.weight_decay, sample, has_teacher)
 
     def forward(self, z: Array) -> Array:
         """The network's outputs, shape (outputs, m)."""

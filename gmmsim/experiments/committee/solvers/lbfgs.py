@@ -139,6 +139,7 @@ def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Min
 
 def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
+    is_regular = objective.is_regular(len(start))
     loss, gradient = yield w
     history, recent = deque[Secant](maxlen=_MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
     inverse, made_at, age = Inverse(objective, start), w, 0
@@ -169,13 +170,13 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
             # The minimum of the parabola through what is known.
             step *= min(0.5, max(0.1, promised / (2 * (loss + promised - new_loss) or 1)))
         else:
-            converged = not objective.is_regular and math.isfinite(loss)  # it sits on a kink
+            converged = not is_regular and math.isfinite(loss)  # it sits on a kink
             break
         history.append(_secant(step, new_gradient - gradient, gradient))
         w, loss, gradient = w + step, new_loss, new_gradient
         converged = _length(gradient) <= (goal.tolerance or 0)
         recent.append(loss)
-        if not objective.is_regular and taken >= _STALL_STEPS:
+        if not is_regular and taken >= _STALL_STEPS:
             converged |= recent[0] - loss < _STALL_GAIN * w.size * objective.resolution(loss)
     return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtri
 
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.gd import Descent
 from gmmsim.experiments.committee.solvers.table import SOLVERS
@@ -130,7 +131,7 @@ def memory(problem: Problem, method: Method) -> float:
     copies = 3 if is_tensor and method.scores == "em" else 1.04
     copies += method.init == "auto"  # far samples are pulled in, in a copy
     copies += method.solver not in SOLVERS  # a user's optimiser may ask for x
-    copies += bool(method.weight_decay or method.train_output)  # which may need another layout
+    copies += not isinstance(method.model(problem), TunedModel)  # laid out anew as columns
     per_sample = copies * problem.d + 1 + (4 * components if is_tensor else 0)
     curved = method.budget and method.chosen_solver.holds_hessians(size)
     hessians = (4 * method.restarts + 6) * size**2 if curved else 0

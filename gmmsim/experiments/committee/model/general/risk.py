@@ -37,14 +37,11 @@ class GeneralRisk(Objective):
     sample_loss: Loss
     weight_decay: float
     data: Sample
+    has_teacher: bool
 
     @property
     def n(self) -> int:  # type: ignore[override]
         return self.data.n
-
-    @property
-    def is_regular(self) -> bool:  # type: ignore[override]
-        return self.network.is_regular
 
     def loss_and_gradient(self, w: Array) -> tuple[Array, Array]:
         losses, gradients, d = np.zeros(len(w)), np.zeros_like(w), self.data.d
@@ -105,27 +102,36 @@ class GeneralRisk(Objective):
     def gradient_tolerance(self) -> float:
         return 1e-12 * math.sqrt(self.data.survey.spectrum[0][-1] * self._label_size)
 
+    def is_regular(self, k: int) -> bool:
+        """Without a teacher to copy, spare sigmoids drift towards steps, and change little."""
+        is_held = self.has_teacher or self.weight_decay > 0 or self._is_logistic(k)
+        return self.network.is_regular and is_held
+
     def resolution(self, loss: float) -> float:
         if not isinstance(self.sample_loss, SquaredLoss):
             return super().resolution(loss)
         return max(2 * loss, _LEAST_NOISE * self._label_size) / self.n
 
     def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
-        """Weight decay always leaves a minimum, and so does the squared loss of a ReLU network."""
+        """In a regular committee, when a neuron is a step. In others, when every label is right.
+
+        Weight decay always leaves a minimum.
+        """
         activation, passes = self.network.activation, self._passes(w, self.data)
         if self.weight_decay:
             return False
-        is_logistic = self.network.averages_chances and w.shape == (
-            self.network.outputs,
-            self.data.d,
-        )
-        if activation.is_bounded and not is_logistic:
+        if activation.is_bounded and self.is_regular(len(w)) and not self._is_logistic(len(w)):
             on_slope = sum(forward.slopes[0][grown].sum(axis=1) for *_, forward in passes)
             return bool(np.min(on_slope) * 4 / activation.steepness < self.data.d)
         if isinstance(self.sample_loss, SquaredLoss):
             return False
-        # Once every label is right, longer weights are always better.
         return not any(self.sample_loss.mistakes(each.outputs, y).any() for _, y, each in passes)
+
+    def _is_logistic(self, k: int) -> bool:
+        """Whether each log odds rises with one linear function of the inputs."""
+        network = self.network
+        one_neuron_each = network.averages_chances and network.is_committee and k == network.outputs
+        return one_neuron_each or network.is_convex
 
     @cached_property
     def _label_size(self) -> float:
