@@ -9,7 +9,7 @@ from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.settings import Method
 from gmmsim.experiments.committee.solvers.solution import Solution
 from gmmsim.experiments.committee.solvers.solver import STATISTICAL, Task
-from gmmsim.experiments.committee.starts.table import MOST_AUTO_STARTS, STARTS
+from gmmsim.experiments.committee.starts.table import STARTS
 from gmmsim.mixture import Array, Mixture
 from gmmsim.spec.experiment import Streams
 
@@ -70,7 +70,7 @@ def learn(evidence: Evidence, method: Method, streams: Streams) -> Learned:
     def solve(candidate: Array, is_found: _Basin | None) -> Learned:
         return learn_from(candidate[None], evidence, method, streams, is_found)
 
-    by_restart = starts.reshape(method.restarts, MOST_AUTO_STARTS, *starts.shape[1:])
+    by_restart = starts.reshape(method.restarts, -1, *starts.shape[1:])
     best = [_best_of(candidates, solve, evidence) for candidates in by_restart]
     return Learned(
         np.concatenate([each.starts for each in best]),

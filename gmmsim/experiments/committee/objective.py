@@ -90,7 +90,7 @@ class Objective(ABC):
         """Below this gradient norm a restart has converged. It scales with the inputs."""
 
     def is_regular(self, k: int) -> bool:
-        """Whether it is free of kinks and flat valleys, so that Newton's steps shrink to nothing."""
+        """Whether it has no kinks or flat valleys, so that Newton's steps shrink to nothing."""
         return True
 
     def resolution(self, loss: float) -> float:

@@ -75,10 +75,9 @@ def _made_small(draws: Array, evidence: Evidence) -> Array:
 def _auto(evidence: Evidence, method: Method, streams: Streams) -> Array:
     """MOST_AUTO_STARTS candidates for each restart, of which the first two are eased in."""
     network, rng, candidates = evidence.model.network, streams.rng("layers"), []
+    if network.is_convex:  # one will do, and from 0 it ends at the shortest of the minimisers
+        return np.zeros((method.restarts, evidence.k, evidence.data.d))
     for draws in _draws(evidence, streams, method.restarts, MOST_AUTO_STARTS):
-        if network.is_convex:  # and from 0 a solver ends at the shortest of the minimisers
-            candidates.append(np.zeros_like(draws))
-            continue
         first_two = partial(_of_two_sizes, draws[:2], rng)
         candidates += [
             eased(evidence, first_two) if network.averages_chances else first_two(evidence),

@@ -26,6 +26,8 @@ from gmmsim.mixture import Array
 
 # Up to this price in gradients, the whole Gauss–Newton matrix saves more steps than it costs.
 _DENSE_PRICE = 30
+# Where classes nearly separate, a few samples make all the curvature, and no product is like it.
+_FEW_SAMPLES_A_WEIGHT, _PRICE_NEAR_SEPARATION = 20, 300
 _FEW_ROWS = 4
 # Labels are taken to have at least this share of their mean square as noise.
 _LEAST_NOISE = 1e-8
@@ -80,7 +82,9 @@ class GeneralRisk(Objective):
         return 8 + (matrix + 100 * size**2 + size**3 / 6) / gradient
 
     def sketch(self, w: Array, *, whiten: bool = False) -> Sketch:
-        if self.hessian_price(len(w)) <= _DENSE_PRICE:
+        has_few = self.n < _FEW_SAMPLES_A_WEIGHT * w.size
+        may_separate = has_few and self.network.classes and self._is_logistic(len(w))
+        if self.hessian_price(len(w)) <= (_PRICE_NEAR_SEPARATION if may_separate else _DENSE_PRICE):
             return self._dense_sketch(w)
         return self._kronecker_sketch(w)
 
