@@ -68,4 +68,4 @@ def test_restarts_are_solved_exactly_so_that_their_spread_means_something():
 
 def test_a_rule_on_a_risk_is_refused_where_none_is_measured():
     with pytest.raises(gmmsim.InputError, match="fresh_samples is 0"):
-        gmmsim.run(["study=atlas", "success.metric=test_excess_risk"], backend="serial", out="s")
+        gmmsim.run("study=atlas", "success.metric=test_excess_risk", backend="serial", out="s")
