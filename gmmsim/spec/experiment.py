@@ -163,8 +163,8 @@ class Experiment:
         for source, own in parameters.items():
             for name in sorted(own.keys() & taken):
                 raise InputError(f"{source} has a parameter {name}, a name that {self.name} uses.")
-        parameters = {**self.parameters, **parameters}
-        return dataclasses.replace(self, functions=functions, parameters=parameters)
+        known = {**self.parameters, **parameters}
+        return dataclasses.replace(self, functions=functions, parameters=known)
 
     @cached_property
     def metrics(self) -> dict[str, Setting]:
