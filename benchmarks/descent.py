@@ -34,10 +34,11 @@ def trial(problem: Problem, method: Method, number: int = 0) -> Metrics:
 def drawn(problem: Problem, method: Method, number: int = 0) -> tuple[Array, Array, Array]:
     streams = Streams(0, number, problem.n)
     instance = committee.draw(problem, streams)
+    assert instance.teacher is not None
     return (
         instance.data.inputs(),
         instance.data.y,
-        near(instance.teacher, problem.k, method, streams),
+        near(instance.teacher, method, streams),
     )
 
 

@@ -35,7 +35,9 @@ def learner() -> Lines:
             [trial(problem, Method(init=init), number) for number in range(_TRIALS)]
             for init in ("auto", "near")
         )
-        ours, oracles = (sum(each.relative_error <= 0.25 for each in own) for own in (auto, near))
+        ours, oracles = (
+            sum((each.relative_error or 0) <= 0.25 for each in own) for own in (auto, near)
+        )
         solves = sum(each.solves or 0 for each in auto) / _TRIALS
         yield name, f"`auto` recovers **{ours}** in {solves:.1f} solves, and `near` {oracles}"
 

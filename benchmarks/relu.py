@@ -36,7 +36,7 @@ def _scikit_learn(x: Array, y: Array, start: Array, target: float) -> Solve:
     """Its biases cannot be turned off, and only help it to reach the target."""
     from sklearn.neural_network import MLPRegressor
 
-    class Peer(MLPRegressor):  # type: ignore[misc]
+    class Peer(MLPRegressor):
         def _loss_grad_lbfgs(self, *arguments: Any) -> Any:  # it has no callback
             loss, gradient = super()._loss_grad_lbfgs(*arguments)
             if loss <= target:

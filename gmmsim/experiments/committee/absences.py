@@ -6,8 +6,12 @@ from gmmsim.experiments.committee.settings import Method, Problem
 
 _OF_WEIGHTS = ("relative_error", "init_error", "trace_error")
 _OF_CLASSES = ("train_error", "test_error", "minority_test_error", "component_test_errors")
-_OF_COMPONENTS = ("minority_excess_risk", "minority_test_error")
-_OF_COMPONENTS += ("component_excess_risks", "component_test_errors")
+_OF_COMPONENTS = (
+    "minority_excess_risk",
+    "minority_test_error",
+    "component_excess_risks",
+    "component_test_errors",
+)
 _OF_FRESH_INPUTS = ("excess_risk", "test_excess_risk", "test_error", "trace_test_risk")
 # Of a file's rows. A test on fewer would mostly tell which rows were left.
 _LEAST_HELD_OUT = 0.1

@@ -74,7 +74,8 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
             found["mixture_error"] = _mixture_error(learned.mixture, instance.mixture)
         if method.theory:
             found |= predictions(instance, method, exact, solution.step)
-    return Metrics(**found | dict.fromkeys(missing))
+    found |= dict.fromkeys(missing)
+    return Metrics(**found)
 
 
 def _on_the_sample(solution: Solution, evidence: Evidence, instance: Instance) -> dict[str, Any]:

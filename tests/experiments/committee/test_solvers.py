@@ -7,9 +7,9 @@ from gmmsim.experiments.committee import outcomes
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.tuned.data import Data
-from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.model.tuned.risk import Risk, samples_on_slope
 from gmmsim.experiments.committee.objective import norms
+from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.fast_forward.leaper import MAX_FALLBACK_STEPS
 from gmmsim.experiments.committee.solvers.gd import bounded_noise, descend
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
@@ -30,8 +30,8 @@ class Counting(Risk):
 
 
 def outcome(risk, starts, solution, teacher):
-    evidence = Evidence(TunedModel(risk.activation), risk.data, len(teacher), mixture=None)
-    return outcomes.outcome(evidence, starts, solution, teacher)
+    evidence = Evidence(Problem().model, risk.data, len(teacher), mixture=None)
+    return outcomes.outcome(evidence, Method(), starts, solution, teacher)
 
 
 def by_hand(risk, w, step, iterations):

@@ -9,9 +9,9 @@ from gmmsim import InputError, Mixture, Streams
 from gmmsim.experiments.committee import experiment as committee
 from gmmsim.experiments.committee import landscape
 from gmmsim.experiments.committee.generalisation import Examiner
+from gmmsim.experiments.committee.instance import Instance
 from gmmsim.experiments.committee.model.network import draw_teacher, relative_error
 from gmmsim.experiments.committee.model.tuned.data import Data
-from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
@@ -20,7 +20,7 @@ from gmmsim.experiments.committee.starts.tensor import component_start
 from gmmsim.experiments.committee.theory import fisher
 from gmmsim.mixture import mixture_file
 
-MODEL = TunedModel(SIGMOID)
+MODEL = Problem().model
 CORRELATED = Mixture(
     [0.3, 0.7],
     [[1, 0, 0.5], [-0.5, 0.5, 0]],
@@ -29,6 +29,11 @@ CORRELATED = Mixture(
 )
 RARE = Mixture([0.02, 0.98], [[0.5] * 8, [0] * 8], [0.4, 1.5])
 SHIFTED = Mixture([1], [[0, 1, 1]], [[0.5, 1, 2]])
+
+
+def examiner(teacher, mixture, samples):
+    problem = Problem(d=mixture.d, mixture=mixture_file.canonical_text(mixture))
+    return Examiner(MODEL, Instance(problem, mixture, teacher, data=None), samples)
 
 
 def trial(problem, method, number=0):
@@ -43,10 +48,11 @@ def trial(problem, method, number=0):
 def test_predicted_excess_risks_are_within_15_percent(training, test):
     rng, n, found = np.random.default_rng(0), 30_000, []
     teacher = draw_teacher(2, training.d, 3, rng, condition=1)
+    examining = examiner(teacher, test, 1)
     for _ in range(150):
         risk = Risk(Data.draw(n, training, teacher, SIGMOID, rng, rng))
         student = lbfgs(risk, teacher[None], iterations=100).weights[0]
-        scores = Examiner(MODEL, student, teacher, 1).by_component(test, rng)
+        scores = examining.by_component(student, rng)
         found.append([each.excess_risk for each in scores])
     predicted = [
         fisher.risk_weights(teacher, training, test.component(index), MODEL).sum() / (2 * n)
@@ -62,7 +68,7 @@ def test_scores_by_component_match_plain_sampling_however_rare_the_component():
     rng = np.random.default_rng(1)
     teacher = rng.standard_normal((3, 8))
     student = teacher[:2] + 0.2 * rng.standard_normal((2, 8))
-    risks, errors = np.transpose(Examiner(MODEL, student, teacher, 4096).by_component(RARE, rng))
+    risks, errors = np.transpose(examiner(teacher, RARE, 4096).by_component(student, rng))
     for index in (0, 1):
         x, y = labelled(RARE.component(index), 500_000, teacher, rng)
         true, fitted = (SIGMOID(w @ x.T).mean(axis=0) for w in (teacher, student))

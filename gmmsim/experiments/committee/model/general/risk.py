@@ -168,10 +168,12 @@ class GeneralRisk(Objective):
         for layers in self._factors(w):
             among_neurons.append([_weighted_gram(left, right) for left, right in layers])
             among_inputs.append([_weighted_gram(right, left) for left, right in layers[1:]])
-        neurons = [spectrum(sum(each) / survey.n) for each in zip(*among_neurons, strict=True)]
+        neurons = [
+            spectrum(np.sum(each, axis=0) / survey.n) for each in zip(*among_neurons, strict=True)
+        ]
         inputs = [
             survey.spectrum,
-            *(spectrum(sum(each)) for each in zip(*among_inputs, strict=True)),
+            *(spectrum(np.sum(each, axis=0)) for each in zip(*among_inputs, strict=True)),
         ]
         shares = [(values / (values.sum() or 1), vectors) for values, vectors in inputs]
         return KroneckerSketch(list(zip(neurons, shares, strict=True)), self.weight_decay)
