@@ -15,6 +15,8 @@ from gmmsim.spec.experiment import Streams
 
 # Two ends agree if their log-likelihoods are this close, so that the data hardly tell them apart.
 _AGREEMENT = 0.5
+# Runs that reach no minimum are stopped anywhere on their way, so they agree within this a weight.
+_AGREEMENT_ON_THE_WAY = 0.2
 _SAME_LOSS = 1e-3
 # A start is heading for a known minimum once it aims this near, as a share of its norm, and is at
 # most so far above it, in log-likelihood for each weight.
@@ -113,7 +115,7 @@ def _best_of(
         solution = tried[-1].solution
         losses.append(objective.loss(solution.weights[0]))
         gaps = (np.array(losses) - min(losses)) / objective.resolution(min(losses))
-        if (gaps < _AGREEMENT).sum() > 1:
+        if _two_agree(gaps, [each.solution for each in tried]):
             break
         if gaps[-1] == 0 and evidence.is_rough:
             is_minimum = solution.converged[0]
@@ -121,6 +123,15 @@ def _best_of(
     # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
     first_of_the_best = np.argmax(gaps <= _SAME_LOSS)
     return replace(tried[first_of_the_best], solves=len(tried))
+
+
+def _two_agree(gaps: Array, ends: list[Solution]) -> bool:
+    """`gaps` are the ends' distances from the best, in log-likelihood."""
+    lowest = [ends[index] for index in np.argsort(gaps)[:2]]
+    allowed = _AGREEMENT
+    if not any(each.converged[0] for each in lowest):
+        allowed = max(allowed, _AGREEMENT_ON_THE_WAY * ends[0].weights.size)
+    return bool((gaps < allowed).sum() > 1)
 
 
 def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> Mixture:

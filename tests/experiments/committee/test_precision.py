@@ -61,6 +61,16 @@ def test_what_the_early_stop_leaves_is_small_beside_the_sampling_error(problem):
         assert single.iterations_run < double.iterations_run
 
 
+def test_starts_that_run_away_together_are_not_tried_again_and_again():
+    problem = Problem(n=150, d=11, teacher_norm=3.873)
+    found = [
+        committee.measure(instance, Method(fresh_samples=0), streams)
+        for instance, streams in (instance_of(problem, trial) for trial in range(8))
+    ]
+    assert {each.outcome for each in found} == {"runaway"}
+    assert np.mean([each.solves for each in found]) < 4
+
+
 def test_restarts_are_solved_exactly_so_that_their_spread_means_something():
     instance, streams = instance_of(Problem(n=20_000, condition=1))
     assert committee.measure(instance, Method(init="near", restarts=4), streams).spread < 1e-5
