@@ -21,6 +21,7 @@ from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.objective import norms
 
 SIGMOID = ACTIVATIONS["sigmoid"]
+BOUNDED = {name: each for name, each in ACTIVATIONS.items() if each.is_bounded}
 ROOT = Path(__file__).resolve().parent.parent
 # Values from other code than gmmsim's: high-precision quadrature, and exact algebra.
 REFERENCE = json.loads((ROOT / "tests" / "fixtures" / "reference.json").read_text())

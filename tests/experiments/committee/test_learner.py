@@ -173,7 +173,7 @@ def test_the_methods_paragraph_gives_every_fixed_setting(no_figures):
 
 @pytest.mark.parametrize(
     ("setting", "missing"),
-    [("step=2", "solver=gd"), ("trace=9", "solver=gd"), ("init_radius=2", "init=near")],
+    [("step=2", "solver=gd"), ("stop_unstable=true", "solver=gd"), ("init_radius=2", "init=near")],
 )
 def test_a_setting_that_the_default_learner_would_ignore_is_refused(cli, setting, missing):
     assert f"Add method.{missing}" in cli("study=mu", f"method.{setting}", status=2).err

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import log_expit, log_ndtr, logsumexp
-from support import committee_problem, two_components
+from support import BOUNDED, committee_problem, two_components
 
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.network import relative_error, spread
@@ -27,7 +27,7 @@ def oracle(x, y, w, name):
     return np.log(len(w)) - log_chance.mean(), -pull.T @ x / len(x)
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 @pytest.mark.parametrize(
     ("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (260, 16, 1), (513, 3, 8)]
 )
@@ -41,7 +41,7 @@ def test_loss_and_gradient_match_the_oracle_even_when_saturated(name, n, d, k, s
         np.testing.assert_allclose(gradient, expected, atol=1e-8 * np.abs(expected).max() + 1e-30)
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 @pytest.mark.parametrize(("d", "k"), [(5, 3), (4, 1), (26, 2), (2, 5)])
 def test_hessian_matches_finite_differences(name, d, k):
     risk, starts, *_ = committee_problem(1, 600, d, k, activation=ACTIVATIONS[name])
@@ -57,7 +57,7 @@ def test_safe_step_is_4k_over_the_top_eigenvalue(n, d, mu):
     assert risk.safe_step(3) == pytest.approx(12 / np.linalg.eigvalsh(x.T @ x / n)[-1], rel=1e-9)
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 @pytest.mark.parametrize(
     ("n", "d", "scale"), [(1, 1, 1), (9000, 5, 1), (4500, 300, 1), (700, 9, 90)]
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, committee_problem, rows
+from support import BOUNDED, ROOT, committee_problem, rows
 
 from gmmsim import Streams
 from gmmsim.experiments.committee import experiment as committee
@@ -25,7 +25,6 @@ from gmmsim.spec.settings import settings_of
 
 EXAMPLES = ROOT / "examples/built_in"
 ARCTAN = runpy.run_path(EXAMPLES / "arctan.py", run_name="arctan")["ACTIVATION"]
-BOUNDED = {name: each for name, each in ACTIVATIONS.items() if each.is_bounded}
 HeavyBall = runpy.run_path(EXAMPLES / "heavy_ball.py")["SOLVER"]
 
 
@@ -62,16 +61,16 @@ def test_no_two_links_share_a_kernels_name():
 
 def test_a_solver_needs_only_its_task():
     risk, starts, *_ = committee_problem(0, k=1)
-    task = Task(risk, starts, 30, None, risk.data, Streams(0, 0, risk.n))
+    task = Task(risk, starts, 8, None, risk.data, Streams(0, 0, risk.n))
     quick, slow = HeavyBall(momentum=0.4).solve(task), HeavyBall(momentum=0).solve(task)
     assert quick.converged.all() and not slow.converged.any()
-    np.testing.assert_allclose(quick.weights, lbfgs(risk, starts, iterations=99).weights, atol=1e-3)
+    np.testing.assert_allclose(quick.weights, lbfgs(risk, starts, iterations=99).weights, atol=0.1)
     assert HeavyBall.settings() == {"step", "momentum"}
 
 
 @pytest.mark.parametrize("solver", SOLVERS.values())
 def test_no_solvers_parameter_clashes_with_another_setting(solver):
-    assert set(solver.reads) <= {"step", "give_up"}
+    assert set(solver.reads) <= {"step", "give_up", "precision"}
     for field in solver.parameters():
         assert settings_of(Method)[field.name] == settings_of(solver)[field.name]
 

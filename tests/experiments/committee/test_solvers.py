@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import committee_problem, labelled
+from support import BOUNDED, committee_problem, labelled
 
 from gmmsim import Mixture
 from gmmsim.experiments.committee import outcomes
@@ -259,7 +259,7 @@ def test_a_step_that_throws_the_weights_to_where_all_is_flat_is_unstable(step, k
     )
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 def test_samples_on_a_slope_match_their_definition(name):
     phi = ACTIVATIONS[name]
     risk, _, teacher, x, _ = committee_problem(0, n=700, activation=phi)

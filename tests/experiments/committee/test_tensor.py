@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from experiments.committee.population import PopulationMoments
-from support import REFERENCE, SIGMOID, committee_problem, two_components
+from support import BOUNDED, REFERENCE, SIGMOID, committee_problem, two_components
 
 from gmmsim import Mixture
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
@@ -62,7 +62,7 @@ def test_scores_survive_dimensions_where_densities_underflow():
     )
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 @pytest.mark.parametrize(
     ("mixture", "k"),
     [

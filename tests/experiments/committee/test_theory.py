@@ -7,13 +7,13 @@ from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.network import relative_error
 from gmmsim.experiments.committee.model.quadrature import derivative_means
 from gmmsim.experiments.committee.model.tuned.data import Data
-from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.settings import Problem
 from gmmsim.experiments.committee.solvers.gd import descend
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
 from gmmsim.experiments.committee.theory import bounds, fisher
 
-MODEL = TunedModel(SIGMOID)
+MODEL = Problem().model
 
 
 @pytest.fixture(params="ABC")
@@ -91,7 +91,7 @@ def test_fisher_is_the_hessian_of_a_large_sample(k, d, name):
     )
     teacher = rng.standard_normal((k, d))
     sampled = sampled_risk(teacher, mixture, 1_000_000, rng, activation).hessian(teacher[None])[0]
-    exact = fisher.fisher_matrix(teacher, mixture, TunedModel(activation))
+    exact = fisher.fisher_matrix(teacher, mixture, Problem(activation=name).model)
     assert np.linalg.norm(sampled - exact) < 0.02 * np.linalg.norm(exact)
 
 
