@@ -8,9 +8,9 @@ problem:
   mu2: -${problem.mu1}
   sigma1: [1, 5]
   sigma2: ${problem.sigma1}
-  n: auto
+  n: 6000
 method: {fresh_samples: 0}
 success: {metric: relative_error, threshold: 0.25}
-search: {start: 3000, n_max: 5e5, precision: 0.35}
+trials: 20
 plots:
-  - {kind: boundary, x: mu1, hue: sigma1}
+  - {kind: metric, x: mu1, y: relative_error, hue: sigma1, log_y: true}

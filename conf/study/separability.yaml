@@ -8,11 +8,11 @@ problem:
   mean_entries: 1
   sigma1: [0.707106781187, 1, 2]
   sigma2: ${problem.sigma1}
-  d: [25, 200]
+  d: 200
   n: auto
 per: d
 method: {fresh_samples: 1}
 success: {metric: train_error, threshold: 1e-9, direction: above}
 search: {start: 4, n_max: 30, precision: 0.03}
 plots:
-  - {kind: boundary, x: sigma1, hue: d}
+  - {kind: boundary, x: sigma1}

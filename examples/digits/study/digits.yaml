@@ -10,6 +10,6 @@ problem:
   k: 2
   n: auto
 success: {metric: relative_error, threshold: 0.25}
-search: {start: 500, n_max: 1797, precision: 0.1}
+search: {start: 500, n_max: 1797, precision: 0.15}
 plots:
   - {kind: success}
