@@ -230,7 +230,7 @@ class Method(SolverParameters, _Learner):
     def heeds_precision(self, problem: Problem) -> bool:
         """Restarts are compared with each other, to far beyond statistical accuracy."""
         solves_once = self.restarts == 1 and self.iterations != 0
-        is_tuned = isinstance(self.model(problem), TunedModel)
+        is_tuned = problem.labels == "teacher" and isinstance(self.model(problem), TunedModel)
         return solves_once and is_tuned and "precision" in self.chosen_solver.reads
 
     def model(self, problem: Problem) -> Model:

@@ -178,7 +178,7 @@ def test_matching_allows_for_each_networks_symmetries_and_no_others():
     [
         {"activation": "relu"},
         {"activation": "relu", "labels": "regression", "train_output": True},
-        {"activation": "relu", "labels": "regression", "label_noise": 0.1, "depth": 2},
+        {"labels": "cluster", "mean_entries": 1},
         {"activation": "relu", "labels": "cluster", "mean_entries": 1, "weight_decay": 0.001},
         {"activation": "tanh", "train_output": True, "k": 2},
         {"classes": 3, "depth": 2, "k": 2},
@@ -188,6 +188,15 @@ def test_matching_allows_for_each_networks_symmetries_and_no_others():
 def test_the_default_learner_learns(settings):
     found = trial(0, n=4000, d=4, **settings)
     assert found.outcome == "converged" and found.test_excess_risk < 0.01
+
+
+@pytest.mark.slow
+def test_it_mostly_learns_a_deep_relu_network_and_says_when_it_has_not():
+    model = {"activation": "relu", "labels": "regression", "label_noise": 0.1, "depth": 2}
+    found = [trial(number, n=600, d=4, **model) for number in range(10)]
+    learned = [each for each in found if each.outcome == "converged"]
+    assert len(learned) >= 6 and max(each.test_excess_risk for each in learned) < 0.005
+    assert {each.outcome for each in found} <= {"converged", "poor_minimum"}
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

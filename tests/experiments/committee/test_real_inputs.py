@@ -50,7 +50,7 @@ def test_a_search_goes_as_far_as_the_rows_allow(cli, x):
         ("problem.n=331", "t.csv has only 330 rows"),
         ("problem.n=300 success.metric=test_error", "problem.n can be up to 297"),
         ("problem.d=7", "is fixed at 3"),
-        ("problem.labels=cluster problem.n=9", "needs a mixture"),
+        ("problem.labels=cluster", "needs a mixture"),
     ],
 )
 def test_what_the_file_cannot_give_is_refused(cli, x, overrides, said):

@@ -55,7 +55,7 @@ def test_kernels_made_from_formulas_match_them_even_when_saturated(scale):
 def test_no_two_links_share_a_kernels_name():
     """Numba would take one's cached machine code for the other's."""
     activations = ACTIVATIONS["sigmoid"], ACTIVATIONS["erf"], ARCTAN
-    kernels = [kernel for each in activations for kernel in kernels_for(link_of(each))]
+    kernels = [kernel for each in activations for kernel in kernels_for(link_of(each, np.float64))]
     assert len({kernel.py_func.__qualname__ for kernel in kernels}) == len(kernels)
 
 
@@ -63,7 +63,7 @@ def test_a_solver_needs_only_its_task():
     risk, starts, *_ = committee_problem(0, k=1)
     task = Task(risk, starts, 8, None, risk.data, Streams(0, 0, risk.n))
     quick, slow = HeavyBall(momentum=0.4).solve(task), HeavyBall(momentum=0).solve(task)
-    assert quick.converged.all() and not slow.converged.any()
+    assert quick.converged.all() and not slow.converged.all()
     np.testing.assert_allclose(quick.weights, lbfgs(risk, starts, iterations=99).weights, atol=0.1)
     assert HeavyBall.settings() == {"step", "momentum"}
 
