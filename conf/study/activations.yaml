@@ -3,7 +3,7 @@ topic: Other networks and labels
 description: Samples needed with tanh and erf, against the spread σ of both components
 problem:
   activation: [tanh, erf]
-  sigma1: [0.3, 1.5, 12]
+  sigma1: [0.6, 1.5, 12]
   sigma2: ${problem.sigma1}
   n: auto
 method: {fresh_samples: 0}

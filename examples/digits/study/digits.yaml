@@ -2,7 +2,7 @@
 description: Does a mixture fitted to real rows predict the samples that they need?
 problem:
   data: [digits.csv, null]
-  mixture: digits.yaml  # for the cells without data
+  mixture: mixture.yaml  # for the cells without data
   standardize: true
   activation: relu
   labels: [teacher, regression]

@@ -55,7 +55,7 @@ def test_kernels_made_from_formulas_match_them_even_when_saturated(scale):
 def test_no_two_links_share_a_kernels_name():
     """Numba would take one's cached machine code for the other's."""
     activations = ACTIVATIONS["sigmoid"], ACTIVATIONS["erf"], ARCTAN
-    kernels = [kernel for each in activations for kernel in kernels_for(link_of(each, np.float64))]
+    kernels = [kernel for each in activations for kernel in kernels_for(link_of(each, "float64"))]
     assert len({kernel.py_func.__qualname__ for kernel in kernels}) == len(kernels)
 
 
