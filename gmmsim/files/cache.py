@@ -5,17 +5,19 @@ out of reach is worked out again, so the cache can cost only time.
 """
 
 import hashlib
+import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, wraps
 from pathlib import Path
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar, cast
 
 from gmmsim import version
 from gmmsim.files.atomic import atomic_file
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 _SEAL_BYTES = hashlib.sha256().digest_size
 
@@ -40,21 +42,21 @@ def save(key: str, content: bytes) -> None:
             file.write(_seal(key, content) + content)
 
 
-def remembered(function: Callable[P, float]) -> Callable[P, float]:
-    """For a function of gmmsim's own, whose arguments are known by their repr."""
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function of gmmsim's own, whose arguments are known by their repr. It returns JSON."""
 
     @wraps(function)
-    def lookup(*arguments: P.args, **keywords: P.kwargs) -> float:
+    def lookup(*arguments: P.args, **keywords: P.kwargs) -> T:
         # The fingerprint vouches neither for a user's subclass, nor for code loaded before an edit.
         if version.was_edited() or not all(map(_is_ours, (*arguments, *keywords.values()))):
             return function(*arguments, **keywords)
         name = f"{function.__module__}.{function.__qualname__}"
         key = repr((version.fingerprint(), name, arguments, keywords))
         if (content := load(key)) is not None:
-            return float.fromhex(content.decode())
-        number = function(*arguments, **keywords)
-        save(key, number.hex().encode())
-        return number
+            return cast(T, json.loads(content))
+        found = function(*arguments, **keywords)
+        save(key, json.dumps(found).encode())
+        return found
 
     return lru_cache(maxsize=1024)(lookup)  # type: ignore[return-value]
 
