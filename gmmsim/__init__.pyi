@@ -9,6 +9,7 @@ from .api.fits import fit as fit
 from .api.plans import Power as Power
 from .api.plans import power as power
 from .api.plots import plot as plot
+from .api.predictions import theory as theory
 from .api.replays import replay as replay
 from .api.rows import Rows as Rows
 from .api.rows import Summary as Summary

@@ -43,8 +43,8 @@ BOUNDARY_KEYS = (
 MOST_CELLS_LISTED = 1000
 # The fit of a whole store may differ a little from a surface search's own last fit.
 _SURFACE_SLACK = 1.05
-# A prediction can take a second, and ten in full.
-_CURVES_WITH_THEORY, _CURVES_WITH_FULL_THEORY = 200, 24
+# A prediction can take a second, or in full a minute.
+_CURVES_WITH_THEORY, _CURVES_WITH_FULL_THEORY = 200, 12
 _DOUBTS_OUT_OF_REACH = (
     "The experiment can doubt a trial, but its code is out of reach, and the run did not judge "
     "all of these. Give --trust or --config-dir, or run its study again."

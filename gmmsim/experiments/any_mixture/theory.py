@@ -9,6 +9,7 @@ from gmmsim.files.cache import remembered
 from gmmsim.mixture import Mixture, information
 from gmmsim.mixture.moments import detection
 from gmmsim.mixture.parameters import Parameters, parameter_count
+from gmmsim.spec.prediction import Prediction
 
 _MOST_PARAMETERS = 1000
 _MOST_DRAWS, _MOST_NUMBERS = 50_000, 4_000_000
@@ -16,13 +17,13 @@ _MOST_DRAWS, _MOST_NUMBERS = 50_000, 4_000_000
 
 def predict(
     problem: Problem, method: Method, metric: str, threshold: float, level: float
-) -> float | None:
+) -> Prediction | None:
     spike = _spike(problem, method) if metric == "overlap" else None
     if spike and level == 0.5 and 0 < threshold < 1:
-        return problem.d * (1 / spike**2 + threshold / spike) / (1 - threshold)
+        n_star = problem.d * (1 / spike**2 + threshold / spike) / (1 - threshold)
+        return Prediction(n_star, "replica")
     if metric == "p_value" and method.test and 0 < threshold < level:
-        needed = detection.samples_needed(problem.truth(), threshold, level)
-        return needed if np.isfinite(needed) else None
+        return Prediction(detection.samples_needed(problem.truth(), threshold, level), "fisher")
     form = method.covariance
     is_efficient = method.estimator in ("mle", "oracle") and method.fits_only(problem.k, problem)
     is_well_specified = form == "full" or problem.truth().correlations is None
@@ -31,7 +32,8 @@ def predict(
     if parameter_count(problem.k, problem.d, form) > _MOST_PARAMETERS:
         return None
     labelled = method.estimator == "oracle"
-    return (_error_quantile(replace(problem, n=2), form, labelled, metric, level) / threshold) ** 2
+    quantile = _error_quantile(replace(problem, n=2), form, labelled, metric, level)
+    return Prediction((quantile / threshold) ** 2, "fisher")
 
 
 @remembered

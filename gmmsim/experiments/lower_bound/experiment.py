@@ -11,6 +11,7 @@ from gmmsim.experiments.lower_bound.settings import Method, Metrics, Problem, co
 from gmmsim.experiments.two_gaussians.samplers import multinomial
 from gmmsim.mixture import Array
 from gmmsim.spec.experiment import Experiment, Streams
+from gmmsim.spec.prediction import Prediction
 
 _CHUNK = 65_536
 _LARGEST_N = {"direct": 10**9, "binned": 10**16, "asymptotic": float("inf")}
@@ -59,11 +60,11 @@ def measure(instance: Instance, _method: Method, _streams: Streams) -> Metrics:
 
 def predict(
     problem: Problem, _method: Method, metric: str, threshold: float, level: float
-) -> float | None:
+) -> Prediction | None:
     """The log ratio is about N(4nH², 8nH²), so the test is right with probability Φ(√(2nH²))."""
     if metric != "wrong" or not 0 <= threshold < 1 or level <= 0.5:
         return None
-    return float(ndtri(level) ** 2 / (2 * problem.pair().squared_hellinger))
+    return Prediction(ndtri(level) ** 2 / (2 * problem.pair().squared_hellinger), "fisher")
 
 
 def check(problem: Problem, _method: Method) -> None:

@@ -53,7 +53,7 @@ def test_median_errors_are_those_of_cramer_and_rao(estimator, repeats):
     found = [trial(problem, method, number) for number in range(repeats)]
     for name in ERRORS:
         median = np.median([getattr(each, name) for each in found])
-        predicted = mixture.EXPERIMENT.predict(problem, method, name, median, 0.5)
+        predicted = mixture.EXPERIMENT.predict(problem, method, name, median, 0.5).n_star
         assert np.sqrt(predicted / problem.n) == pytest.approx(1, abs=2 / np.sqrt(repeats))
 
 
@@ -63,7 +63,8 @@ def test_spectral_overlap_is_that_of_baik_ben_arous_and_peche(n, expected):
     found = [trial(problem, method, number) for number in range(10)]
     assert found[0].predicted_overlap == pytest.approx(expected)
     assert np.mean([each.overlap for each in found]) == pytest.approx(expected, abs=0.06)
-    assert mixture.EXPERIMENT.predict(problem, method, "overlap", expected, 0.5) == pytest.approx(n)
+    predicted = mixture.EXPERIMENT.predict(problem, method, "overlap", expected, 0.5)
+    assert predicted.n_star == pytest.approx(n)
 
 
 def test_a_users_estimator_runs_beside_ours(cli, no_figures):

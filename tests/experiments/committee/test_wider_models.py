@@ -156,7 +156,7 @@ def test_a_student_of_another_width_has_no_theory_and_a_narrow_one_no_escape(ini
     found = trial(problem, wide)
     assert np.shape(found.weights) == (4, 5) and found.predicted_error is None
     assert found.test_excess_risk < 2e-3 < trial(problem, narrow).test_excess_risk
-    assert committee.EXPERIMENT.predict(problem, wide, "test_excess_risk", 1e-3, 0.5) is None
+    assert committee.EXPERIMENT.predict(problem, wide, "test_excess_risk", 1e-3, 0.5).n_star is None
 
 
 def test_a_small_start_follows_the_inputs_units():

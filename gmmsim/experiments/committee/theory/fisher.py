@@ -46,6 +46,18 @@ def fisher_eigenvalues(teacher: Array, mixture: Mixture, model: Model, nodes: in
     return np.maximum(values, max(1e-16 * values[-1], 1e-150))
 
 
+def inverse_trace(teacher: Array, mixture: Mixture, model: Model, bulk: int) -> float:
+    """Roughly tr H⁻¹, with `bulk` more dimensions in which the teacher and the means are 0."""
+    means, stds = np.pad(mixture.means, [(0, 0), (0, 1)]), mixture.stds[:, 0]
+    wider = Mixture(mixture.weights, means, stds)
+    matrix = fisher_matrix(np.pad(teacher, [(0, 0), (0, 1)]), wider, model, nodes=12)
+    whole, across = (
+        (1 / np.linalg.eigvalsh(each).clip(1e-150)).sum()
+        for each in (matrix, _last_coordinate(matrix, len(teacher)))
+    )
+    return float(whole + (bulk - 1) * across)
+
+
 def risk_weights(
     teacher: Array, training: Mixture, test: Mixture, model: Model, nodes: int = 48
 ) -> Array | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import chdtri
@@ -13,12 +13,24 @@ from gmmsim.experiments.committee.solvers.gd import Descent
 from gmmsim.experiments.committee.solvers.table import SOLVERS
 from gmmsim.experiments.committee.starts.table import uses_moments
 from gmmsim.experiments.committee.theory import bounds, fisher
-from gmmsim.experiments.committee.theory.predictions import EXCESS_RISKS, applies, risk_weights
+from gmmsim.experiments.committee.theory.predictions import (
+    EXCESS_RISKS,
+    applies,
+    dispersion,
+    is_the_papers,
+    risk_scale,
+    risk_weights,
+    why_no_theory,
+)
+from gmmsim.experiments.committee.theory.replica import prediction as replica
 from gmmsim.files.cache import remembered
 from gmmsim.mixture import Array
+from gmmsim.spec.prediction import Prediction
 
 _TEACHERS_IN_A_PREDICTION = 200
 _LANDSCAPE_HESSIANS = {"none": 0, "curvature": 1, "radius": 40}
+_ONLY_A_BOUND = "Fisher's n* is only a lower bound: the true one can be several times higher."
+_ON_REQUEST = "For the replica theory along n, run `gmmsim theory`, or select fewer curves."
 
 
 def _typical_teachers(problem: Problem, count: int) -> list[Array]:
@@ -28,18 +40,39 @@ def _typical_teachers(problem: Problem, count: int) -> list[Array]:
 
 def predict(
     problem: Problem, method: Method, metric: str, threshold: float, level: float
-) -> float | None:
-    """The boundary of a converged fit, from the Fisher matrix."""
-    if threshold <= 0 or method.iterations == 0 or method.noise or not applies(problem, method):
+) -> Prediction:
+    """Fisher's lower bound, and where the replica theory reaches, the means to ask that."""
+    if reason := why_no_theory(problem, method):
+        return Prediction(cautions=(reason,))
+    if method.iterations == 0 or method.noise:
+        return Prediction(cautions=("No theory describes a start alone, or gradient noise.",))
+    bound = _fisher_bound(problem, metric, threshold, level) if applies(problem, method) else None
+    why_not = replica.why_out_of_reach(problem)
+    in_full = partial(replica.predict, problem, method, metric, threshold, level)
+    caution = why_not or _ON_REQUEST
+    return Prediction(
+        n_star=bound,
+        kind="fisher",
+        cautions=(f"{_ONLY_A_BOUND} {caution}" if bound and bound > 0 else caution,),
+        name="Fisher bound",
+        is_bound=True,
+        relation="≤",
+        in_full=None if why_not else in_full,
+    )
+
+
+def _fisher_bound(problem: Problem, metric: str, threshold: float, level: float) -> float | None:
+    if threshold <= 0:
         return None
+    problem, scale = replace(problem, n=1), risk_scale(problem)
     if metric in ("excess_risk", "test_excess_risk") and problem.test_mixture is None:
-        return float(chdtri(problem.k * problem.d, 1 - level)) / (2 * threshold)
+        return scale * float(chdtri(problem.k * problem.d, 1 - level)) / threshold
     if not fisher.is_affordable(problem.k, problem.inputs()):
         return None
     if metric == "relative_error":
-        return _error_quantile(replace(problem, n=1), level) / threshold**2
+        return dispersion(problem) * _error_quantile(problem, level) / threshold**2
     if metric in EXCESS_RISKS:
-        return _risk_quantile(replace(problem, n=1), metric, level) / (2 * threshold)
+        return scale * _risk_quantile(problem, metric, level) / threshold
     return None
 
 
@@ -76,10 +109,10 @@ def _is_quick(problem: Problem) -> bool:
 
 
 def paper_bound(problem: Problem) -> float | None:
-    if not applies(problem, Method()):
+    if not is_the_papers(problem):
         return None
     teachers, mixture = _typical_teachers(problem, 31), problem.inputs()
-    if problem.activation != "sigmoid" or not bounds.applies(teachers[0], mixture):
+    if not bounds.applies(teachers[0], mixture):
         return None
     with np.errstate(over="ignore"):
         return float(np.median([bounds.sample_bound(teacher, mixture) for teacher in teachers]))

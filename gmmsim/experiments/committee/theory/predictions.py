@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from gmmsim.experiments.committee.instance import Instance
-from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.table import SOLVERS
@@ -17,12 +16,43 @@ _NODES = 32
 _LARGEST_EXPANSION = 1000
 
 
+def why_no_theory(problem: Problem, method: Method) -> str | None:
+    """The laws are those of the minimiser of the loss, for one layer as wide as the teacher's."""
+    if problem.data is not None:
+        return "No theory describes the rows of a data file."
+    network = method.model(problem).network
+    if not network.is_committee or network.outputs > 1:
+        return "No theory describes depth, trained output weights, or more than two classes."
+    if method.width(problem) != problem.k:
+        return "No theory describes a student of another width than the teacher's."
+    if method.solver not in SOLVERS or not method.chosen_solver.seeks_the_minimum:
+        return "No theory describes this solver, which need not find the loss's minimum."
+    if network.activation.is_smooth and not network.activation.is_bounded and problem.k > 1:
+        return "No theory describes several linear neurons, which the data cannot tell apart."
+    if dispersion(problem) == 0:
+        return "No theory describes regression without label noise."
+    return None
+
+
 def applies(problem: Problem, method: Method) -> bool:
-    """The laws are those of the minimiser of the risk, in the teacher's own model."""
-    if problem.data is not None or not isinstance(method.model(problem), TunedModel):
-        return False
-    is_minimiser = method.solver in SOLVERS and method.chosen_solver.seeks_the_minimum
-    return method.width(problem) == problem.k and is_minimiser
+    """Whether the Fisher matrix does, for which the minimiser must tend to the teacher."""
+    is_biased = method.weight_decay or problem.labels == "cluster"
+    return not (why_no_theory(problem, method) or is_biased)
+
+
+def is_the_papers(problem: Problem) -> bool:
+    is_sigmoid = (problem.activation, problem.labels) == ("sigmoid", "teacher")
+    return is_sigmoid and not why_no_theory(problem, Method())
+
+
+def dispersion(problem: Problem) -> float:
+    """For large n, the minimiser's covariance is this times H⁻¹/n."""
+    return problem.label_noise**2 if problem.labels == "regression" else 1.0
+
+
+def risk_scale(problem: Problem) -> float:
+    """For large n, n × the excess risk is this times a sum of χ² draws."""
+    return dispersion(problem) if problem.labels == "regression" else 0.5
 
 
 def risk_weights(problem: Problem, teacher: Array, metric: str, nodes: int) -> Array | None:
@@ -39,7 +69,7 @@ def risk_weights(problem: Problem, teacher: Array, metric: str, nodes: int) -> A
 
 def expected_excess_risk(problem: Problem, teacher: Array, metric: str) -> float | None:
     weights = risk_weights(problem, teacher, metric, nodes=12)
-    return None if weights is None else float(weights.sum() / (2 * problem.n))
+    return None if weights is None else float(risk_scale(problem) * weights.sum() / problem.n)
 
 
 def predictions(
@@ -51,10 +81,11 @@ def predictions(
         return {}
     assert teacher is not None and mixture is not None
     values = fisher.fisher_eigenvalues(teacher, mixture, problem.model, nodes=_NODES)
-    found = {"predicted_error": fisher.predicted_error(values, teacher, problem.n)}
+    error = fisher.predicted_error(values / dispersion(problem), teacher, problem.n)
+    found = {"predicted_error": error}
     if step is not None:
         found["predicted_rate"] = fisher.predicted_rate(values, step)
-    if problem.activation == "sigmoid" and bounds.applies(teacher, mixture):
+    if is_the_papers(problem) and bounds.applies(teacher, mixture):
         found["gamma"] = bounds.gamma(teacher, mixture)
         if step is not None:
             found["rate_bound"] = bounds.rate_bound(teacher, mixture, step)
@@ -69,7 +100,7 @@ def _excess_risks(problem: Problem, teacher: Array) -> dict[str, Any]:
         weights = fisher.risk_weights(teacher, training, test.component(index), problem.model, 20)
         if weights is None:
             return {}
-        risks.append(float(weights.sum() / (2 * problem.n)))
+        risks.append(float(risk_scale(problem) * weights.sum() / problem.n))
     return {
         "predicted_excess_risk": float(test.weights @ risks),
         "predicted_minority_risk": risks[problem.minority_index],
