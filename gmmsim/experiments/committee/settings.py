@@ -43,7 +43,7 @@ def _parse_step(value: Any) -> str:
 @dataclass(frozen=True)
 class Problem:
     n: int = setting(10_000, minimum=1, label="samples n", help="Training samples")
-    d: int = setting(5, minimum=1, maximum=10_000, label="dimension d", help="Input dimension")
+    d: int = setting(5, minimum=1, maximum=1e6, label="dimension d", help="Input dimension")
     k: int = setting(3, minimum=1, maximum=100, label="neurons K", help="Hidden neurons")
     mu1: float | None = setting(1, label="mean μ₁", help="First mean, times ones", **_MEAN)
     mu2: float | None = setting(-1, label="mean μ₂", help="Second mean, times ones", **_MEAN)
