@@ -33,6 +33,7 @@ nav:
   - Evidence:
       - findings.md
       - methods.md
+      - theory.md
       - performance.md
   - Reference:
       - reference/commands.md

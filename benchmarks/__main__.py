@@ -23,6 +23,7 @@ from benchmarks import (
     stores,
     surfaces,
     sweeps,
+    theory,
 )
 
 SECTIONS = {
@@ -52,6 +53,9 @@ SECTIONS = {
     "driver": driver.driver,
     "surface": surfaces.surface,
     "atlas": surfaces.atlas,
+    "predicting": theory.predicting,
+    "unseen": theory.unseen,
+    "small_d": theory.small_d,
 }
 
 

@@ -16,7 +16,7 @@ def theory(
 ) -> Rows:
     """Predict n* for each curve of a study, with no trial and no store.
 
-    For the committee this is the replica theory, from d = 20 to a million. Below that it is
+    For the committee this is the replica theory, from d = 30 to a million. Below that it is
     Fisher's lower bound. Where no theory holds, there is a reason and no number.
 
     Args:

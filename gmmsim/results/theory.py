@@ -32,8 +32,10 @@ def prediction(experiment: Experiment, values: Values, rule: Rule, *, in_full: b
 
 
 def predicted_n(experiment: Experiment, values: Values, rule: Rule) -> float | None:
-    """A quick guess at n*, which may be only a lower bound."""
-    return prediction(experiment, values, rule, in_full=False).n_star
+    """Where a search begins. It may be only a lower bound."""
+    if isinstance(rule.threshold, str):
+        return None
+    return experiment.predicted(values, rule.metric, float(rule.threshold), rule.level)
 
 
 def predicted_crossing(

@@ -285,6 +285,14 @@ class Experiment:
                 found[name] = own.default if given is None else own.coerce(given, self.key(name))
         return found
 
+    def predicted(
+        self, values: Mapping[str, Value], metric: str, threshold: float, level: float
+    ) -> float | None:
+        """Theory's n*, if it has a usable one."""
+        n = self.predict(*self.split(values), metric, threshold, level) if self.predict else None
+        n = n.n_star if isinstance(n, Prediction) else n
+        return float(n) if n is not None and n > 0 else None
+
     def demands(self, cell: Cell) -> tuple[float, float]:
         """A trial's relative cost and its bytes of memory."""
         problem, method = self.split(cell.values)

@@ -331,6 +331,7 @@ class Metrics:
     predicted_component_risks: list[float] | None = setting(None, help="The same, for each")
     first_order_error: float | None = setting(None, help="Of one step by H⁻¹ from the teacher")
     second_order_error: float | None = setting(None, help="Of two such steps")
+    third_order_error: float | None = setting(None, help="Of three")
     least_curvature: float | None = setting(
         None, help="λmin of the sample's Hessian at the teacher"
     )

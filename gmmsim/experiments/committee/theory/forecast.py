@@ -56,7 +56,7 @@ def predict(
         cautions=(f"{_ONLY_A_BOUND} {caution}" if bound and bound > 0 else caution,),
         name="Fisher bound",
         is_bound=True,
-        relation="≤",
+        relation="≥" if metric == "train_error" else "≤",
         in_full=None if why_not else in_full,
     )
 

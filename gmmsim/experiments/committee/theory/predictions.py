@@ -116,7 +116,7 @@ def _expansion(instance: Instance, objective: Objective) -> dict[str, float]:
         return {}
     matrix = fisher.fisher_matrix(teacher, instance.mixture, instance.problem.model, 20)
     w, inverse = teacher, np.linalg.pinv(matrix, hermitian=True)
-    for name in ("first_order_error", "second_order_error"):
+    for name in ("first_order_error", "second_order_error", "third_order_error"):
         w = w - (inverse @ objective.gradient(w[None]).ravel()).reshape(w.shape)
         found[name] = float(np.linalg.norm(w - teacher) / np.linalg.norm(teacher))
     return found

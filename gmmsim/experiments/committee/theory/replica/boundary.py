@@ -8,18 +8,19 @@ import numpy as np
 from gmmsim.experiments.committee.theory.replica.student import Student
 from gmmsim.spec.prediction import Prediction
 
-FEWEST_POINTS = 64
 _REFINEMENTS = 2
 # The quadrature has settled once four times the points move n* by less than this factor.
 # Most of that move is the error of the fewer.
 _SETTLED = 1.08
-# n* is interpolated between two n whose ratio is at most this.
+# As factors: the least step in n, and the widest gap within which n* is interpolated.
 _STRIDE, _BRACKET = 1.2, 1.25
 # A teacher whose every draw is this many times the threshold is not followed to fewer samples.
 _HOPELESS = 1.3
 # The learning curve begins this far above the first guess. n* is sought this far above that.
 _ABOVE_THE_GUESS, _FURTHEST = 16, 1e6
 
+NAME = "replica theory"
+NOT_SETTLED = "The quadrature has not settled: more points still move n*."
 _NO_FIXED_POINT = (
     "No fixed point was found where the rule would be met. The loss may have no minimum near the "
     "teacher there."
@@ -61,7 +62,7 @@ class _Pool:
         """Step from n until the level is passed, and then bisect."""
         low = high = n
         while not self.succeeds(high):
-            low, high = high, high * max(high / n, _STRIDE) ** (1 + (high > n))
+            low, high = high, high * max(high / n, _STRIDE)
             if high > _FURTHEST * n:
                 raise _Withheld(self._why_never(low))
         while self.succeeds(low):
@@ -71,7 +72,7 @@ class _Pool:
         while high / low > _BRACKET or (self.quantiles[low] == math.inf and high / low > 1.03):
             middle = math.sqrt(low * high)
             low, high = (low, middle) if self.succeeds(middle) else (middle, high)
-        if self.quantiles[low] == math.inf:
+        if self.quantiles[low] == math.inf or self._is_mostly_unknown(high):
             raise _Withheld(_NO_FIXED_POINT)
         logs = np.log([[self.quantiles[each], each] for each in (high, low)]).T
         return math.exp(np.interp(math.log(self.threshold), *logs))
@@ -92,12 +93,15 @@ class _Pool:
         to_go = math.log(self.threshold / self.quantiles[n]) / max(slope, 1e-9)
         return math.exp(np.clip(0.6 * to_go, math.log(_STRIDE), math.log(2)))
 
+    def _is_mostly_unknown(self, n: float) -> bool:
+        """Whether most of the failures that the level allows are only a lack of fixed points."""
+        lost = [student.lost_at >= n for student in self.students]
+        return bool(np.mean(lost) > (1 - self.level) / 2)
+
     def _why_never(self, n: float) -> str:
-        if self.quantiles[n] == math.inf:
+        if self._is_mostly_unknown(n) or (least := self.quantiles[n]) == math.inf:
             return _NO_FIXED_POINT
-        return (
-            f"No n is predicted to meet the rule: the metric levels off at {self.quantiles[n]:.3g}."
-        )
+        return f"No n is predicted to meet the rule: the metric levels off at {least:.3g}."
 
 
 def boundary(
@@ -119,7 +123,7 @@ def boundary(
     curve |= fine.quantiles
     stable = ((n, curve[n]) for n in sorted(curve) if n >= n_star or coarse.replicon(n) < 1)
     finite = tuple((n, value) for n, value in stable if value < math.inf)
-    return Prediction(n_star, "replica", name="replica theory", curve=finite)
+    return Prediction(n_star, "replica", name=NAME, curve=finite)
 
 
 def _settled(pool: _Pool, n_star: float) -> tuple[float, _Pool]:
@@ -128,4 +132,4 @@ def _settled(pool: _Pool, n_star: float) -> tuple[float, _Pool]:
         n_star = pool.crossing(earlier * math.sqrt(_STRIDE))
         if 1 / _SETTLED < n_star / earlier < _SETTLED:
             return n_star, pool
-    raise _Withheld("The quadrature has not settled: more points still move n*.")
+    raise _Withheld(NOT_SETTLED)

@@ -24,12 +24,14 @@ class State(NamedTuple):
 class Update(NamedTuple):
     """The `state` that the equations give back, and what else they say of the one given.
 
-    `span_covariance` is S (kp, kp). A state is stable if its `replicon` is below 1.
+    `span_covariance` is S (kp, kp). A state is stable if its `replicon` is below 1. It `is_rough`
+    if some fields may jump from one minimum to another.
     """
 
     state: State
     span_covariance: Array
     replicon: float
+    is_rough: bool
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Equations:
         """Raises LinAlgError if the mean curvature is not positive."""
         (k, p), decay = state.mean.shape, self.weight_decay
         totals = [self._expectations(state, *each) for each in self.blocks]
-        gradient, slope, square, slope_squared = map(sum, zip(*totals, strict=True))
+        gradient, slope, square, slope_squared, jumps = map(sum, zip(*totals, strict=True))
 
         inverse = np.linalg.inv(slope[:, p, :, p] + decay * np.eye(k))
         np.linalg.cholesky(inverse)
@@ -58,10 +60,10 @@ class Equations:
         np.linalg.cholesky(inverse)
         mean = state.mean - (inverse @ (gradient + decay * state.mean).ravel()).reshape(k, p)
         span_covariance = inverse @ span_square @ inverse / n
-        return Update(State(mean, response, covariance), span_covariance, replicon)
+        return Update(State(mean, response, covariance), span_covariance, replicon, bool(jumps))
 
     def _expectations(self, state: State, nodes: Nodes, labels: Array) -> list[Array]:
-        """E g uᵀ; E J ⊗ xxᵀ and E ggᵀ ⊗ xxᵀ, as (k, p + 1, k, p + 1); and E σ⁴ J ⊗ J.
+        """E g uᵀ; E J ⊗ xxᵀ and E ggᵀ ⊗ xxᵀ, as (k, p + 1, k, p + 1); E σ⁴ J ⊗ J; and any jumps.
 
         x is u, and then σ, whose square is the mean square of a bulk coordinate.
         """
@@ -80,7 +82,7 @@ class Equations:
         smooth = nodes.std**2 * found.smooth_slope.reshape(-1, m)
         twice = (smooth * nodes.mass @ smooth.T).reshape(k, k, k, k).transpose(0, 2, 1, 3)
         gradient = found.gradient * nodes.mass @ nodes.inputs.T
-        return [gradient, slope, square, twice.reshape(k * k, k * k)]
+        return [gradient, slope, square, twice.reshape(k * k, k * k), np.array(found.may_jump)]
 
     def weights(self, solved: Update, count: int, rng: np.random.Generator) -> Array:
         """Draws of the weights (count, k, p + k). The last k columns stand for the whole bulk."""

@@ -31,7 +31,8 @@ def fixed_point(
             state = _as_state(points[-1] + _shortened(moves[-1]) / 2**retreats, shape, scale)
             continue
         # Where fields jump, the nodes make the map rough, and the iteration can only hover.
-        if np.abs(image - point).max() < tolerance * max(iteration - _PATIENCE, 1):
+        slack = max(iteration - _PATIENCE, 1) if found.is_rough else 1
+        if np.abs(image - point).max() < slack * tolerance:
             return found
         points, moves = [*points[-_MEMORY:], point], [*moves[-_MEMORY:], image - point]
         state = _as_state(point + _shortened(_mixed_step(points, moves)), shape, scale)

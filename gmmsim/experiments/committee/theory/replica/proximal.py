@@ -4,7 +4,7 @@ The fields h minimise (h − ω)ᵀV⁻¹(h − ω)/2 + ℓ(y, h). With V = RR�
 |a|²/2 + ℓ, and Newton's method works in the shift a. Samples lie along the last axis.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,9 +21,10 @@ _MOST_STEPS = 60
 _LAST_STEP = 0.003
 _LEAST_PIVOT = 0.2
 # Two minima share a sample where their costs are within this times their squared distance.
-_BLUR = 0.08
+# Close ones exist together only briefly, and a blur that outlasted them would lose the jump.
+_BLUR, _FAR_APART = 0.06, 12.0
 # A start that costs this much more than the first minimum is not followed.
-_HOPELESS = 2.0
+_HOPELESS = 4.0
 _DISTINCT = 0.3
 # The cost's curvature is 1 where the loss is flat, and it counts as safely convex above this.
 _CONVEX = 0.6
@@ -39,6 +40,7 @@ class Pull(NamedTuple):
     square: Array
     slope: Array
     smooth_slope: Array
+    may_jump: bool
 
 
 class _Minima(NamedTuple):
@@ -53,20 +55,24 @@ def pull(loss: Loss, labels: Array, fields: Array, response: Array) -> Pull:
     """For fields ω (k, m), and V (k, k)."""
     root = np.linalg.cholesky(response)
     costs = _Costs(loss, labels, fields, root)
-    best = costs.descend(np.zeros_like(fields))
+    at_rest = costs.at(np.zeros_like(fields))
+    best = costs.descend(np.zeros_like(fields), at_rest)
     shift, square, jumps = best.shift, _outer(best.shift), 0.0
-    if _may_have_several_minima(best.curvature):
+    # Not at the minima, which shun the places where the loss is concave.
+    if may_jump := _may_have_several_minima(at_rest[2]):
         best, second = _two_lowest(costs, best)
         # A jump adds a delta function to J. Blurring the choice of minimum lets nodes meet it.
         gap = second.shift - best.shift
-        blur = _BLUR * np.maximum((gap**2).sum(axis=0), _DISTINCT**2)
+        distance = np.maximum((gap**2).sum(axis=0), _DISTINCT**2)
+        blur = _BLUR * distance * np.minimum(distance / _FAR_APART, 1)
         share = expit((best.cost - second.cost) / blur)
         spread = share * (1 - share) * _outer(gap)
         shift = best.shift + share * gap
         square, jumps = _outer(shift) + spread, spread / blur
     slope = _solve(_identity(len(root)) + best.curvature, best.curvature)
     back = np.linalg.inv(root).T  # at a minimum, a = −Rᵀg
-    return Pull(-back @ shift, *(_turned(back, each) for each in (square, slope - jumps, slope)))
+    square, whole, smooth = (_turned(back, each) for each in (square, slope - jumps, slope))
+    return Pull(-back @ shift, square, whole, smooth, may_jump)
 
 
 @dataclass(frozen=True)
@@ -85,14 +91,14 @@ class _Costs:
         cost = value + (shift**2).sum(axis=0) / 2
         return cost, shift + self.root.T @ gradient, _turned(self.root.T, hessian)
 
-    def descend(self, start: Array) -> _Minima:
+    def descend(self, start: Array, at_start: Sequence[Array]) -> _Minima:
         """Newton's method. A step that raises the cost is halved, and tried again."""
         k, m = start.shape
         found = _Minima(start.copy(), np.full(m, np.inf), np.zeros((k, k, m)))
         rows, costs, shift, step = np.arange(m), self, start, np.zeros_like(start)
         lowest = found.cost.copy()
-        for _ in range(_MOST_STEPS):
-            cost, gradient, curvature = costs.at(shift + step)
+        for count in range(_MOST_STEPS):
+            cost, gradient, curvature = costs.at(shift + step) if count else at_start
             fell = cost <= lowest + 1e-12 * (1 + np.abs(lowest))
             newton = -_solve(_identity(k) + curvature, gradient[:, None])[:, 0]
             shift, lowest = shift + fell * step, np.where(fell, cost, lowest)
@@ -129,10 +135,12 @@ def _two_lowest(costs: _Costs, first: _Minima) -> tuple[_Minima, _Minima]:
         is_cheap = (start**2).sum(axis=0) / 2 < first.cost + _HOPELESS
         rows = np.flatnonzero(is_cheap & (distance > _DISTINCT**2))
         # Where the cost is convex on the way there, Newton's method would only come back.
-        _, gradient, _ = costs.of(rows).at(start[:, rows])
-        rows = rows[(gradient * gap[:, rows]).sum(axis=0) < _CONVEX * distance[rows]]
+        there = costs.of(rows).at(start[:, rows])
+        is_concave = (there[1] * gap[:, rows]).sum(axis=0) < _CONVEX * distance[rows]
+        rows, at_start = rows[is_concave], [each[..., is_concave] for each in there]
         other = _Minima(*(each.copy() for each in first))
-        for whole, part in zip(other, costs.of(rows).descend(start[:, rows]), strict=True):
+        ends = costs.of(rows).descend(start[:, rows], at_start)
+        for whole, part in zip(other, ends, strict=True):
             whole[..., rows] = part
         found.append(other)
     best = _lowest(found)

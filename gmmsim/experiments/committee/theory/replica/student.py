@@ -49,7 +49,8 @@ class Span(NamedTuple):
 class Student:
     """`points` sets the size of its quadrature, and `solved` has its fixed points by n.
 
-    None is looked for below `least_n`. `starts` has them too, and those of coarser quadratures.
+    `starts` has those of coarser quadratures too. None is looked for below `least_n`, or below an n
+    at which it was lost.
     """
 
     model: Model
@@ -58,6 +59,7 @@ class Student:
     seed: int
     solved: dict[float, Update | None] = field(default_factory=dict)
     least_n: float = 0
+    lost_at: float = 0
     starts: dict[float, State] = field(default_factory=dict)
 
     def refined(self) -> "Student":
@@ -65,16 +67,15 @@ class Student:
         return Student(self.model, self.span, 4 * self.points, self.seed, starts=self.starts)
 
     def solve(self, n: float, tolerance: float = 0.01) -> Update | None:
-        """A fixed point that was lost with more samples is not looked for again."""
         if n not in self.solved:
             self.solved[n] = None
-            if n > self.least_n:
+            if n > max(self.least_n, self.lost_at):
                 update = partial(self.equations.update, n=n)
                 self.solved[n] = found = fixed_point(update, self._start(n), tolerance)
                 if found:
                     self.starts[n] = found.state
                 else:
-                    self.least_n = n
+                    self.lost_at = n
         return self.solved[n]
 
     def draws(self, solved: Update, metric: str) -> Array:
@@ -87,10 +88,8 @@ class Student:
         inputs, truth, mass = self._examination
         row, model = ("excess_risk", "test_error").index(metric), self.model
         weights = self.equations.weights(solved, 48, rng)
-        return (
-            np.array([model.test_losses(model.forward(w @ inputs), truth)[row] for w in weights])
-            @ mass
-        )
+        losses = [model.test_losses(model.forward(w @ inputs), truth)[row] for w in weights]
+        return np.array(losses) @ mass
 
     @cached_property
     def equations(self) -> Equations:
@@ -106,10 +105,8 @@ class Student:
         return Equations(model.loss_derivatives, blocks, self.span.bulk, model.weight_decay)
 
     def _nodes(self, mixture: Mixture) -> list[Nodes]:
-        rng, steepness = (
-            np.random.default_rng([self.seed, self.points]),
-            self.model.activation.steepness,
-        )
+        rng = np.random.default_rng([self.seed, self.points])
+        steepness = self.model.activation.steepness
         return nodes_of(mixture, self.span.teacher, steepness, self.points, rng)
 
     def _start(self, n: float) -> State:
