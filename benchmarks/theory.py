@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+from typing import Any
 from unittest import mock
 
 import gmmsim
@@ -19,7 +20,7 @@ from gmmsim.study.running import run_study
 _TIMED_TRIALS = 3
 # Chosen before any of them was run, and never used to tune the numerics: the settings, and the
 # threshold on relative_error. Anything else is at its default, the learner included.
-_UNSEEN: list[tuple[dict[str, float], float]] = [
+_UNSEEN: list[tuple[dict[str, Any], float]] = [
     ({"k": 1, "d": 50, "teacher_norm": 2}, 0.25),
     ({"k": 1, "d": 120, "teacher_norm": 4, "sigma1": 10}, 0.2),
     ({"k": 1, "d": 200, "teacher_norm": 1.5, "mu1": 0.5, "sigma1": 0.3, "weight1": 0.7}, 0.4),
@@ -35,7 +36,7 @@ _UNSEEN: list[tuple[dict[str, float], float]] = [
 ]
 
 
-def _searched(settings: dict[str, float], threshold: float, precision: float) -> Boundary:
+def _searched(settings: dict[str, Any], threshold: float, precision: float) -> Boundary:
     """Without a report, which would ask theory again."""
     keys = {
         "problem": {"mu1": 1} | settings,
@@ -48,7 +49,7 @@ def _searched(settings: dict[str, float], threshold: float, precision: float) ->
         return read_results(study.out).curves[0].boundary
 
 
-def _compared(settings: dict[str, float], threshold: float, precision: float) -> tuple[str, str]:
+def _compared(settings: dict[str, Any], threshold: float, precision: float) -> tuple[str, str]:
     about = Problem(**settings), Method(), "relative_error", threshold, 0.5
     said, found = replica.predict(*about), _searched(settings, threshold, precision)
     name = ", ".join(f"{key}={value:g}" for key, value in settings.items())
@@ -57,7 +58,7 @@ def _compared(settings: dict[str, float], threshold: float, precision: float) ->
         f"Fisher {forecast.predict(*about).n_star:,.0f}",
         *said.cautions,
     ]
-    if said.n_star is not None:
+    if said.n_star and found.crossing:
         parts.append(f"replica {said.n_star:,.0f}, **{said.n_star / found.crossing - 1:+.0%}**")
     return f"{name}, error ≤ {threshold}", "; ".join(parts)
 

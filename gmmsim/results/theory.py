@@ -18,8 +18,8 @@ def prediction(experiment: Experiment, values: Values, rule: Rule, *, in_full: b
     """Without `in_full`, only what is quick to work out."""
     if experiment.predict is None or isinstance(rule.threshold, str):
         return Prediction(cautions=(_NO_THEORY,))
-    about = rule.metric, float(rule.threshold), rule.level
-    found = experiment.predict(*experiment.split(values), *about)
+    problem, method = experiment.split(values)
+    found = experiment.predict(problem, method, rule.metric, float(rule.threshold), rule.level)
     if not isinstance(found, Prediction):
         found = Prediction(found)
     if found.relation not in (None, rule.relation):

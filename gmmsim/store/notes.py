@@ -93,7 +93,8 @@ class Notes:
             questions[tuple(phrases)].append(question)
         reasons = {key: _packed(each) for key, each in self.reasons.items()}
         content = vars(self) | {"phrases": list(questions.items()), "reasons": reasons}
-        content["numbers"] = {key: _stored(each) for key, each in content.pop("answers").items()}
+        content["numbers"] = {key: _stored(each) for key, each in self.answers.items()}
+        del content["answers"]
         store.put(_FILE, json.dumps(content).encode())
 
     def include(self, other: "Notes") -> None:

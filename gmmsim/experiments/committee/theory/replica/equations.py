@@ -46,8 +46,8 @@ class Equations:
     def update(self, state: State, n: float) -> Update:
         """Raises LinAlgError if the mean curvature is not positive."""
         (k, p), decay = state.mean.shape, self.weight_decay
-        totals = [self._expectations(state, *each) for each in self.blocks]
-        gradient, slope, square, slope_squared, jumps = map(sum, zip(*totals, strict=True))
+        parts = zip(*(self._expectations(state, *each) for each in self.blocks), strict=True)
+        gradient, slope, square, slope_squared, jumps = (np.sum(each, axis=0) for each in parts)
 
         inverse = np.linalg.inv(slope[:, p, :, p] + decay * np.eye(k))
         np.linalg.cholesky(inverse)

@@ -16,8 +16,9 @@ def fixed_point(
     update: Callable[[State], Update], state: State, tolerance: float = 0.01
 ) -> Update | None:
     """From a state near it. None if none is found, which does not prove that there is none."""
-    shape, scale = state.mean.shape, None
-    points, moves, retreats = [], [], 0
+    shape, scale, retreats = state.mean.shape, 0.0, 0
+    points: list[Array] = []
+    moves: list[Array] = []
     for iteration in range(_MOST_ITERATIONS):
         try:
             found = update(state)

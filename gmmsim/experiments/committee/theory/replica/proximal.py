@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from gmmsim.mixture import Array
@@ -53,7 +54,7 @@ class _Minima(NamedTuple):
 
 def pull(loss: Loss, labels: Array, fields: Array, response: Array) -> Pull:
     """For fields ω (k, m), and V (k, k)."""
-    root = np.linalg.cholesky(response)
+    root = np.linalg.cholesky(response).astype(float)
     costs = _Costs(loss, labels, fields, root)
     at_rest = costs.at(np.zeros_like(fields))
     best = costs.descend(np.zeros_like(fields), at_rest)
@@ -82,7 +83,7 @@ class _Costs:
     fields: Array
     root: Array
 
-    def of(self, rows: Array) -> "_Costs":
+    def of(self, rows: NDArray[np.intp]) -> "_Costs":
         return _Costs(self.loss, self.labels[rows], self.fields[:, rows], self.root)
 
     def at(self, shift: Array) -> tuple[Array, Array, Array]:
