@@ -18,10 +18,12 @@ from benchmarks import (
     fits,
     learner,
     mixtures,
+    relu,
     solving,
     stores,
     surfaces,
     sweeps,
+    theory,
 )
 
 SECTIONS = {
@@ -30,8 +32,10 @@ SECTIONS = {
     "grid": descent.grid,
     "stopping": descent.stopping,
     "learner": learner.learner,
+    "precision": learner.precision,
     "solving": solving.solving,
     "answers": solving.answers,
+    "relu": relu.relu,
     "agreement": descent.agreement,
     "large": descent.large,
     "growth": descent.growth,
@@ -49,6 +53,9 @@ SECTIONS = {
     "driver": driver.driver,
     "surface": surfaces.surface,
     "atlas": surfaces.atlas,
+    "predicting": theory.predicting,
+    "unseen": theory.unseen,
+    "small_d": theory.small_d,
 }
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.model.model import Model
@@ -14,13 +13,15 @@ from gmmsim.mixture import Mixture
 class Evidence:
     """`k` is the number of neurons to learn.
 
-    `mixture` is the inputs' distribution. Only tensor starts and the paper's step read it.
+    `mixture` is the inputs' distribution, if known. Tensor starts and the paper's step read it.
+    If it `is_rough`, only statistical accuracy is asked for, and the data may be in float32.
     """
 
-    model: Model[Any]
+    model: Model
     data: Dataset
     k: int
-    mixture: Mixture
+    mixture: Mixture | None
+    is_rough: bool = False
 
     @cached_property
     def objective(self) -> Objective:

@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gmmsim.mixture import Array
 
@@ -33,8 +34,15 @@ class Objective(ABC):
 
     def loss(self, w: Array) -> float:
         """Of one network (k, d). Infinite where its weights have overflowed."""
-        loss = float(self.loss_and_gradient(w[None])[0][0])
-        return loss if math.isfinite(loss) else math.inf
+        if (key := w.tobytes()) not in self._losses:
+            loss = float(self.loss_and_gradient(w[None])[0][0])
+            self._losses[key] = loss if math.isfinite(loss) else math.inf
+        return self._losses[key]
+
+    @cached_property
+    def _losses(self) -> dict[bytes, float]:
+        """The learner, the outcome and the metrics all ask about the same few networks."""
+        return {}
 
     def gradient(self, w: Array) -> Array:
         return self.loss_and_gradient(w)[1]
@@ -81,9 +89,21 @@ class Objective(ABC):
     def gradient_tolerance(self) -> float:
         """Below this gradient norm a restart has converged. It scales with the inputs."""
 
+    def is_regular(self, k: int) -> bool:
+        """Whether it has no kinks or flat valleys, so that Newton's steps shrink to nothing."""
+        return True
+
+    def resolution(self, loss: float) -> float:
+        """Near this loss, the change in it that is worth 1 in log-likelihood."""
+        return 1 / self.n
+
+    def negligible(self, loss: float, size: int) -> float:
+        """A twentieth of what sampling costs the minimiser, which is ½ for each of its weights."""
+        return min(size, self.n) * self.resolution(loss) / 40
+
     @abstractmethod
-    def is_saturated(self, neurons: Array) -> bool:
-        """Whether one of these (m, d) is so long that the data no longer hold it in place."""
+    def runs_away(self, w: Array, grown: NDArray[np.bool_]) -> bool:
+        """Whether the data no longer hold one network in place, whose `grown` neurons are long."""
 
 
 def norms(stack: Array) -> Array:

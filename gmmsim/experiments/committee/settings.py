@@ -7,7 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from gmmsim.errors import InputError
+from gmmsim.experiments.committee import real_inputs
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
+from gmmsim.experiments.committee.model.layers import Network
+from gmmsim.experiments.committee.model.losses import CrossEntropy, SquaredLoss
 from gmmsim.experiments.committee.model.model import Model
 from gmmsim.experiments.committee.model.network import draw_teacher
 from gmmsim.experiments.committee.model.tuned.model import TunedModel
@@ -16,6 +19,7 @@ from gmmsim.experiments.committee.solvers.solver import Solver
 from gmmsim.experiments.committee.solvers.table import SOLVERS, SolverParameters
 from gmmsim.experiments.committee.theory.bounds import paper_step
 from gmmsim.mixture import Array, Mixture, mixture_file
+from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.settings import setting, settings_of, to_float
 
 SHORTHAND = ("mu1", "mu2", "sigma1", "sigma2", "weight1")
@@ -39,7 +43,7 @@ def _parse_step(value: Any) -> str:
 @dataclass(frozen=True)
 class Problem:
     n: int = setting(10_000, minimum=1, label="samples n", help="Training samples")
-    d: int = setting(5, minimum=1, maximum=10_000, label="dimension d", help="Input dimension")
+    d: int = setting(5, minimum=1, maximum=1e6, label="dimension d", help="Input dimension")
     k: int = setting(3, minimum=1, maximum=100, label="neurons K", help="Hidden neurons")
     mu1: float | None = setting(1, label="mean μ₁", help="First mean, times ones", **_MEAN)
     mu2: float | None = setting(-1, label="mean μ₂", help="Second mean, times ones", **_MEAN)
@@ -53,7 +57,11 @@ class Problem:
     teacher_norm: float | None = setting(
         None, above=0, label="teacher norm ‖W*‖", help="Frobenius norm; null for N(0, 1) entries"
     )
-    activation: str = setting("sigmoid", choices=tuple(ACTIVATIONS), help="Rescaled to (0, 1)")
+    activation: str = setting(
+        "sigmoid",
+        choices=tuple(ACTIVATIONS),
+        help="tanh and erf are rescaled to (0, 1); relu and linear are not",
+    )
     condition: float | None = setting(
         None,
         minimum=1,
@@ -70,10 +78,37 @@ class Problem:
         minimum=1,
         help="The component, from 1, that minority_* describe; null is the lightest",
     )
+    labels: Literal["teacher", "regression", "cluster"] = setting(
+        "teacher", help="The teacher's class; its output plus noise; or the component's number"
+    )
+    label_noise: float = setting(
+        0, minimum=0, maximum=1e9, label="label noise", help="Its standard deviation, in regression"
+    )
+    classes: int = setting(2, minimum=2, maximum=100, help="Of a teacher's labels")
+    depth: int = setting(1, minimum=1, maximum=10, help="Hidden layers, of k neurons each")
+    mean_entries: int | None = setting(
+        None, minimum=1, help="Coordinates that mu1 and mu2 fill; the rest are 0. Null is all"
+    )
+    data: DataFile | None = setting(
+        None, help="A table whose rows, drawn without replacement, replace the mixture and d"
+    )
 
     @property
-    def model(self) -> Model[Any]:
-        return TunedModel(ACTIVATIONS[self.activation])
+    def model(self) -> Model:
+        """The teacher's."""
+        activation = ACTIVATIONS[self.activation]
+        if self.labels == "regression":
+            return Model(Network(activation, None, self.depth), SquaredLoss(self.label_noise))
+        is_cluster = self.labels == "cluster"
+        classes = len(self.inputs().weights) if is_cluster else self.classes
+        is_tuned = activation.is_bounded and (classes, self.depth) == (2, 1) and not is_cluster
+        network = Network(activation, classes, self.depth)
+        return (TunedModel if is_tuned else Model)(network, CrossEntropy(), is_cluster)
+
+    def rows(self) -> Array:
+        """Those of `data`, which takes the place of both the mixtures below."""
+        assert self.data is not None
+        return real_inputs.scaled_rows(self.data, self.standardize, self.whiten)
 
     def inputs(self) -> Mixture:
         return _mixtures(replace(self, n=1))[0]
@@ -86,18 +121,21 @@ class Problem:
         return self.minority - 1 if self.minority else int(self.test_inputs().weights.argmin())
 
     def draw_teacher(self, rng: np.random.Generator) -> Array:
-        return draw_teacher(self.k, self.d, self.teacher_norm, rng, self.condition)
+        first = draw_teacher(self.k, self.d, self.teacher_norm, rng, self.condition)
+        return self.model.network.from_first_layer(first, rng)
 
 
 @lru_cache(maxsize=16)
 def _mixtures(problem: Problem) -> tuple[Mixture, Mixture]:
     """For training and for testing. Both are scaled by what the training inputs need."""
+    assert problem.data is None
     if problem.mixture is not None:
         raw = mixture_file.from_text(problem.mixture)
     else:
         mu1, mu2, sigma1, sigma2, weight1 = (getattr(problem, name) for name in SHORTHAND)
         used = slice(1 if weight1 == 1 else 2)
         means = np.outer([mu1, mu2], np.ones(problem.d))
+        means[:, problem.mean_entries or problem.d :] = 0
         raw = Mixture([weight1, 1 - weight1][used], means[used], [sigma1, sigma2][used])
 
     def scaled(mixture: Mixture) -> Mixture:
@@ -139,21 +177,29 @@ class _Learner:
         or_function=True,
         help=", ".join(each.title for each in SOLVERS.values()) + ", or your own FILE.py:NAME",
     )
-    step: str = setting("auto", parse=_parse_step, help="auto (4K/λmax), paper (η₀), or a number")
+    step: str = setting(
+        "auto", parse=_parse_step, help="auto (for gd, 4K/λmax), paper (η₀), or a number"
+    )
     iterations: int | None = setting(
         None,
         before=12_000,
         minimum=0,
         maximum=1e15,
-        help="Budget; null runs to convergence, and 0 scores the start",
+        help="Steps; null runs to convergence, or 12,000 if each is taken. 0 scores the start",
     )
     restarts: int = setting(1, minimum=1, maximum=10_000, help="Starts on the same data")
+    trace: int = setting(0, minimum=0, maximum=10_000, help="Iterations to record, log-spaced")
 
 
 @dataclass(frozen=True)
 class Method(SolverParameters, _Learner):
     theory: bool = setting(False, help="Store each teacher's predicted error and rate")
-    fresh_samples: int = setting(4096, minimum=1, maximum=1e9, help="Fresh inputs for scoring")
+    fresh_samples: int = setting(
+        4096,
+        minimum=0,
+        maximum=1e9,
+        help="Fresh inputs for scoring; 0 stores no risk or label error",
+    )
     student_k: int | None = setting(
         None, minimum=1, maximum=100, label="student's neurons", help="Null is the teacher's number"
     )
@@ -167,6 +213,33 @@ class Method(SolverParameters, _Learner):
         label="give-up rule",
         help="When newton and lbfgs abandon a run: once a neuron has turned into a step",
     )
+    weight_decay: float = setting(
+        0, minimum=0, maximum=1e9, label="weight decay r", help="r in mean loss + r‖W‖²/2"
+    )
+    train_output: bool = setting(False, help="Train the output weights too")
+    precision: Literal["single", "double"] = setting(
+        "single",
+        before="double",
+        help="Whether lbfgs may use float32, and stop once sampling error dwarfs its own. Only for "
+        "the paper's model, with one restart",
+    )
+
+    def is_rough(self, problem: Problem) -> bool:
+        return self.precision == "single" and self.heeds_precision(problem)
+
+    def heeds_precision(self, problem: Problem) -> bool:
+        """Restarts are compared with each other, to far beyond statistical accuracy."""
+        solves_once = self.restarts == 1 and self.iterations != 0
+        is_tuned = problem.labels == "teacher" and isinstance(self.model(problem), TunedModel)
+        return solves_once and is_tuned and "precision" in self.chosen_solver.reads
+
+    def model(self, problem: Problem) -> Model:
+        """The student's."""
+        model = problem.model
+        if not (self.weight_decay or self.train_output):
+            return model
+        network = replace(model.network, train_output=self.train_output)
+        return Model(network, model.loss, model.labels_are_components, self.weight_decay)
 
     def width(self, problem: Problem) -> int:
         return self.student_k or problem.k
@@ -183,24 +256,29 @@ class Method(SolverParameters, _Learner):
     def budget(self) -> int:
         return self.chosen_solver.default_budget() if self.iterations is None else self.iterations
 
-    def step_size(self, mixture: Mixture) -> float | None:
+    def step_size(self, mixture: Mixture | None) -> float | None:
         """None for `auto`, which depends on the sample, and for a solver that takes no step."""
         if self.step == "auto" or "step" not in self.chosen_solver.reads:
             return None
-        return paper_step(mixture) if self.step == "paper" else float(self.step)
+        return paper_step(mixture) if mixture and self.step == "paper" else float(self.step)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Metrics:
-    relative_error: float = setting(
-        label="relative error", help="First restart against teacher", **_OF_THE_FIT
+    relative_error: float | None = setting(
+        None, label="relative error", help="First restart against teacher", **_OF_THE_FIT
     )
-    init_error: float = setting(label="error of the start", help="The same, at the start")
+    init_error: float | None = setting(
+        None, label="error of the start", help="The same, at the start"
+    )
     spread: float | None = setting(
-        label="spread of restarts", help="d_W; null with one restart", **_OF_THE_FIT
+        None, label="spread of restarts", help="d_W; null with one restart", **_OF_THE_FIT
     )
-    excess_risk: float = setting(
-        label="excess risk", help="Cross-entropy above the teacher's", **_OF_THE_FIT
+    excess_risk: float | None = setting(
+        None,
+        label="excess risk",
+        help="Cross-entropy above the best possible; in regression, the mean of (f − f*)²",
+        **_OF_THE_FIT,
     )
     gradient_norm: float = setting(help="At the first restart's end", incidental=True)
     iterations_run: int = setting(
@@ -211,11 +289,17 @@ class Metrics:
         help="converged, distinct_minima, poor_minimum, out_of_budget, runaway or unstable",
         incidental=True,
     )
-    teacher: list[list[float]] = setting(help="Shape (k, d)")
-    weights: list[list[float]] = setting(help="The first restart's, shape (k, d)")
+    teacher: list[list[float]] | None = setting(
+        help="A row for each neuron: its d weights, then k in each later layer"
+    )
+    weights: list[list[float]] = setting(
+        help="The first restart's, likewise, then any trained output weights"
+    )
     rate: float | None = setting(label="rate 1 − v", help="Final contraction; needs a trace")
     trace_iterations: list[int] | None = setting(label="iteration", help="Where the trace is taken")
-    trace_error: list[float] | None = setting(label="relative error", help="Against the teacher")
+    trace_error: list[float] | None = setting(
+        None, label="relative error", help="Against the teacher"
+    )
     trace_distance: list[float] | None = setting(
         label="distance to last iterate", help="Relative distance to the last iterate"
     )
@@ -247,6 +331,7 @@ class Metrics:
     predicted_component_risks: list[float] | None = setting(None, help="The same, for each")
     first_order_error: float | None = setting(None, help="Of one step by H⁻¹ from the teacher")
     second_order_error: float | None = setting(None, help="Of two such steps")
+    third_order_error: float | None = setting(None, help="Of three")
     least_curvature: float | None = setting(
         None, help="λmin of the sample's Hessian at the teacher"
     )
@@ -257,19 +342,37 @@ class Metrics:
         help="With scores=em, the fitted means' distance from true ones",
     )
     train_loss: float | None = setting(
-        None, label="training loss", help="The first restart's mean loss on the sample"
+        None,
+        label="training loss",
+        help="The first restart's mean loss on the sample, without decay",
     )
     teacher_loss: float | None = setting(
         None, label="teacher's loss", help="The teacher's mean loss on the sample"
     )
     solves: int | None = setting(None, help="How many starts were solved from", incidental=True)
+    train_error: float | None = setting(
+        None, label="training error", help="The share of training labels mistaken"
+    )
+    trace_train_loss: list[float] | None = setting(
+        None, label="training loss", help="train_loss along the trace"
+    )
+    trace_test_risk: list[float] | None = setting(
+        None, label="excess risk", help="excess_risk along the trace"
+    )
 
 
 OF_THE_FIT = tuple(name for name, metric in settings_of(Metrics).items() if metric.fails_on)
 
 
 def complete(given: dict[str, Any]) -> dict[str, Any]:
-    """A mixture file sets d, and leaves the shorthand without meaning."""
-    if given.get("mixture") is None:
-        return given
-    return given | dict.fromkeys(SHORTHAND) | {"d": mixture_file.from_text(given["mixture"]).d}
+    """A file of either kind sets d, and leaves the shorthand without meaning."""
+    shape = {name: given[name] for name in ("depth", "train_output") if name in given}
+    activation = ACTIVATIONS[given.get("activation", Problem.activation)]
+    if given.get("solver") == "gd" and not Network(activation, **shape).is_regular:
+        given = given | {"fast_forward": False}  # leaps need Hessians
+    no_shorthand = given | dict.fromkeys((*SHORTHAND, "mean_entries"))
+    if given.get("data") is not None:
+        return no_shorthand | {"mixture": None, "d": len(real_inputs.table(given["data"]).names)}
+    if given.get("mixture") is not None:
+        return no_shorthand | {"d": mixture_file.from_text(given["mixture"]).d}
+    return given

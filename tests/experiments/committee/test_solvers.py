@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-from support import committee_problem, labelled
+from support import BOUNDED, committee_problem, labelled
 
 from gmmsim import Mixture
 from gmmsim.experiments.committee import outcomes
 from gmmsim.experiments.committee.evidence import Evidence
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.tuned.data import Data
-from gmmsim.experiments.committee.model.tuned.model import TunedModel
-from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.model.tuned.risk import Risk, samples_on_slope
 from gmmsim.experiments.committee.objective import norms
+from gmmsim.experiments.committee.settings import Method, Problem
 from gmmsim.experiments.committee.solvers.fast_forward.leaper import MAX_FALLBACK_STEPS
 from gmmsim.experiments.committee.solvers.gd import bounded_noise, descend
 from gmmsim.experiments.committee.solvers.lbfgs import lbfgs
@@ -30,8 +30,8 @@ class Counting(Risk):
 
 
 def outcome(risk, starts, solution, teacher):
-    evidence = Evidence(TunedModel(risk.activation), risk.data, len(teacher), mixture=None)
-    return outcomes.outcome(evidence, starts, solution, teacher)
+    evidence = Evidence(Problem().model, risk.data, len(teacher), mixture=None)
+    return outcomes.outcome(evidence, Method(), starts, solution, teacher)
 
 
 def by_hand(risk, w, step, iterations):
@@ -259,9 +259,9 @@ def test_a_step_that_throws_the_weights_to_where_all_is_flat_is_unstable(step, k
     )
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+@pytest.mark.parametrize("name", BOUNDED)
 def test_samples_on_a_slope_match_their_definition(name):
     phi = ACTIVATIONS[name]
     risk, _, teacher, x, _ = committee_problem(0, n=700, activation=phi)
     slopes = (phi(teacher @ x.T + 1e-6) - phi(teacher @ x.T - 1e-6)) / (phi(1e-6) - phi(-1e-6))
-    np.testing.assert_allclose(risk.samples_on_slope(teacher), slopes.sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(samples_on_slope(risk.data, teacher), slopes.sum(axis=1), rtol=1e-5)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmsim.experiments.committee.objective import Objective
-from gmmsim.experiments.committee.solvers.curvature import Inverse, inverse_hessian
+from gmmsim.experiments.committee.solvers.curvature import Inverse
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Solver, Task
+from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Accuracy, Solver, Task
+from gmmsim.experiments.committee.solvers.trace import Trace
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
@@ -25,6 +26,9 @@ _LONGEST_STEP = 0.3
 _MOVE_BEFORE_RENEWAL = 0.05
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
+# Steps need not shrink at kinks or in flat valleys. There it has converged once so many of them
+# gain this little in log-likelihood for each weight. Sampling error costs ½ for each.
+_STALL_STEPS, _STALL_GAIN = 4, 0.002
 _MEMORY = 40
 _STEPS_BEFORE_RENEWAL = 4
 _LOSS_ROUNDING = 1e-13
@@ -53,12 +57,16 @@ class Goal(NamedTuple):
 
     It has converged at a gradient of norm `tolerance`, or without one at a negligible step.
     Steps are limited by the weights' norm, which counts as `least_norm` if it is below that.
+    `accuracy` and `is_found` are as in a `Task`.
     """
 
     budget: int
     too_far: Callable[[Array], bool]
     least_norm: float = 0.0
     tolerance: float | None = None
+    trace: Trace = Trace()
+    accuracy: Accuracy | None = None
+    is_found: Callable[[Array, float], bool] | None = None
 
 
 Search = Generator[Array, tuple[float, Array], Minimum]
@@ -66,29 +74,50 @@ Search = Generator[Array, tuple[float, Array], Minimum]
 
 class Lbfgs(Solver):
     title = "L-BFGS"
-    reads = ("give_up",)
+    reads = ("give_up", "precision")
 
     def solve(self, task: Task) -> Solution:
-        return lbfgs(task.objective, task.starts, iterations=task.iterations)
+        return lbfgs(
+            task.objective,
+            task.starts,
+            iterations=task.iterations,
+            trace=task.trace,
+            accuracy=task.accuracy,
+            is_found=task.is_found,
+        )
 
     def default_budget(self) -> int:
         return UNTIL_CONVERGED
 
-    def passes(self, budget: int) -> int:
+    def passes(self, budget: int, n: int) -> float:
         return min(budget, 25)
 
 
 SOLVER = Lbfgs
 
 
-def lbfgs(objective: Objective, starts: Array, *, iterations: int) -> Solution:
+def lbfgs(
+    objective: Objective,
+    starts: Array,
+    *,
+    iterations: int,
+    trace: int = 0,
+    accuracy: Accuracy | None = None,
+    is_found: Callable[[Array, float], bool] | None = None,
+) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
     budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
-    goals = [Goal(budget, RunawayWatch(objective, start), unit) for start in starts]
+    goals = [
+        Goal(budget, RunawayWatch(objective, start), unit, accuracy=accuracy, is_found=is_found)
+        for start in starts
+    ]
+    traced = Trace(trace, budget)
+    goals[0] = goals[0]._replace(trace=traced)
     weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
-    return Solution(np.array(weights), np.array(counts), np.array(converged))
+    passed = traced.ended(counts[0], weights[0])
+    return Solution(np.array(weights), np.array(counts), np.array(converged), trace=passed)
 
 
 def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Minimum]:
@@ -110,21 +139,29 @@ def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Min
 
 def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
+    is_regular = objective.is_regular(len(start))
     loss, gradient = yield w
-    history = deque[Secant](maxlen=_MEMORY)
-    inverse, made_at, age = inverse_hessian(objective, start), w, 0
+    history, recent = deque[Secant](maxlen=_MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
+    inverse, made_at, age = Inverse(objective, start), w, 0
     while taken < goal.budget and not converged and not goal.too_far(w):
+        goal.trace.record(taken, w)
         norm = _length(w)
         if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
-            inverse, made_at, age = inverse_hessian(objective, w.reshape(start.shape)), w, 0
+            inverse, made_at, age = Inverse(objective, w.reshape(start.shape)), w, 0
             history.clear()
-        step = -_newton_step(gradient, inverse, history)
+        longest = _LONGEST_STEP * max(norm, goal.least_norm)
+        step = -_newton_step(gradient, inverse, history, longest)
         taken, age, length = taken + 1, age + 1, _length(step)
-        is_negligible = length <= _CONVERGED_STEP * norm and -step.dot(gradient) <= _CONVERGED_GAIN
+        gain = -step.dot(gradient)
+        is_negligible = length <= _CONVERGED_STEP * norm and gain <= _CONVERGED_GAIN
+        if goal.accuracy and length <= goal.accuracy.share * norm:
+            is_negligible |= gain <= goal.accuracy.gain * objective.resolution(loss)
         if goal.tolerance is None and is_negligible:
             w, converged = w + step, True
             break
-        step *= min(1, _LONGEST_STEP * max(norm, goal.least_norm) / (length or 1))
+        if goal.is_found and goal.is_found((w + step).reshape(start.shape), loss):
+            break
+        step *= min(1, longest / (length or 1))
         for _ in range(_MOST_BACKTRACKS):
             new_loss, new_gradient = yield w + step
             promised = float(gradient @ step)
@@ -133,10 +170,14 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
             # The minimum of the parabola through what is known.
             step *= min(0.5, max(0.1, promised / (2 * (loss + promised - new_loss) or 1)))
         else:
+            converged = not is_regular and math.isfinite(loss)  # it sits on a kink
             break
         history.append(_secant(step, new_gradient - gradient, gradient))
         w, loss, gradient = w + step, new_loss, new_gradient
         converged = _length(gradient) <= (goal.tolerance or 0)
+        recent.append(loss)
+        if not is_regular and taken >= _STALL_STEPS:
+            converged |= recent[0] - loss < _STALL_GAIN * w.size * objective.resolution(loss)
     return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
 
 
@@ -149,13 +190,15 @@ def _secant(step: Array, change: Array, gradient: Array) -> Secant:
     return Secant(step, share * change - (1 - share) * gradient, _LEAST_BEND * expected)
 
 
-def _newton_step(gradient: Array, inverse: Inverse, history: deque[Secant]) -> Array:
+def _newton_step(
+    gradient: Array, inverse: Inverse, history: deque[Secant], longest: float
+) -> Array:
     """The two-loop recursion."""
     shares = []
     for step, change, bend in reversed(history):
         shares.append(step.dot(gradient) / bend)
         gradient = gradient - shares[-1] * change
-    move = inverse(gradient)
+    move = inverse(gradient, longest)
     for step, change, bend in history:
         move += (shares.pop() - change.dot(move) / bend) * step
     return move

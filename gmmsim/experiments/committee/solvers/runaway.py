@@ -1,6 +1,7 @@
 """Telling from the data alone that weights are running away.
 
-With too few samples the loss may have no minimum: it keeps falling as a neuron grows into a step.
+With too few samples the loss may have no minimum: it keeps falling as a neuron grows into a step,
+or as a network that has every label right grows surer.
 """
 
 import numpy as np
@@ -15,9 +16,9 @@ _GROWTH_BETWEEN_LOOKS = 1.25
 
 
 def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
-    """Whether a neuron has grown until it is saturated."""
+    """Whether neurons have grown until nothing holds them."""
     grown = _lengths(w) > _GROWTH * _lengths(start)
-    return bool(grown.any() and objective.is_saturated(w[grown]))
+    return bool(grown.any() and objective.runs_away(w, grown))
 
 
 class RunawayWatch:
@@ -25,15 +26,17 @@ class RunawayWatch:
 
     def __init__(self, objective: Objective, start: Array) -> None:
         self._objective, self._start = objective, start
-        self._lengths_seen = _lengths(start)
+        self._next_look = _GROWTH_BETWEEN_LOOKS * _lengths(start)
 
     def __call__(self, w: Array) -> bool:
         w = w.reshape(self._start.shape)
-        if np.all(_lengths(w) <= _GROWTH_BETWEEN_LOOKS * self._lengths_seen):
+        lengths = _lengths(w)
+        if (lengths <= self._next_look).all():
             return False
-        self._lengths_seen = _lengths(w)
+        # Neurons with pre-activations below about 1 can wait.
+        self._next_look = _GROWTH_BETWEEN_LOOKS * lengths.clip(self._objective.unit_norm(1))
         return has_run_away(self._objective, self._start, w)
 
 
 def _lengths(w: Array) -> Array:
-    return np.linalg.norm(w, axis=1)
+    return np.sqrt(np.vecdot(w, w))
