@@ -51,6 +51,23 @@ def are_both_edges(x: Array) -> bool:
     return x.shape[1] == 2 and bool(np.all(ordered[1:, 0] == ordered[:-1, 1]))
 
 
+def uncumulated(x: Array, counts: Array) -> tuple[Array, str] | None:
+    """Each class's own count, and which edge x (n, c) is, if the counts are running totals.
+
+    Totals up to an edge never fall, and end at 1 or 100 or level off. Totals from an edge on look
+    like a falling curve's counts, so they must start at 1, or level off at 100.
+    """
+    rising, top = np.argsort(x[:, 0]), counts.max()
+    for order, edge in ((rising, "upper"), (rising[::-1], "lower")):
+        own = np.diff(counts[order], prepend=0)
+        if len(own) < 5 or own.min() < 0 or np.count_nonzero(own) < 3:
+            continue
+        signs = top == 100, own[-1] < own.max() / 3
+        if top == 1 or (any(signs) if edge == "upper" else all(signs)):
+            return own[np.argsort(order)], edge
+    return None
+
+
 def as_classes(
     sample: Sample, classes: str | None, ends: str | None, column: RawColumn, rows: np.ndarray
 ) -> Sample:

@@ -10,6 +10,12 @@ from gmmsim.fitting.read.numbers import RawColumn
 
 MAX_VALUES = 100_000_000
 MOST_NAMED = 5
+# Rows count from 1, as lines do.
+ALL_ROWS = range(1, 2**62)
+
+
+class NotHere(InputError):
+    """The table that was asked for is not in this place, though it may be on another sheet."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +100,10 @@ def _position(names: list[str], wanted: str) -> int:
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     if not any(names):
-        raise InputError(
+        raise NotHere(
             f"it has no header, so no column {wanted}. Choose by number, from 1 to {len(names)}."
         )
-    raise InputError(f"it has no column {wanted}. {suggestion(wanted, filter(None, names))}")
+    raise NotHere(f"it has no column {wanted}. {suggestion(wanted, filter(None, names))}")
 
 
 def check_size(values: int) -> None:

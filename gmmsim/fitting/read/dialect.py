@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gmmsim.errors import InputError
+from gmmsim.fitting.read.columns import NotHere
 from gmmsim.fitting.read.numbers import decimal_marks, is_missing
 
 NONE = "\x1f"
@@ -58,7 +59,7 @@ def sniff(
     options = [DELIMITERS.get(delimiter, delimiter)] if delimiter else DELIMITERS.values()
     found = {each: d for each in options if (d := _under(lines, each, wanted, bool(declared)))}
     if not found:
-        raise InputError("it has no rows of numbers.")
+        raise NotHere("it has no rows of numbers.")
     best = max(found.values(), key=_plausibility)
     whole = found.get(NONE)
     if best.delimiter == "," and whole and whole.digits == best.digits and not best.has_header:
@@ -130,6 +131,8 @@ def _header(
     )
     above = [at for at in range(first) if _is_header(rows[at][1], numeric, body)]
     named = [at for at in range(min(first + 1, len(rows))) if _names_any(rows[at][1], wanted, size)]
+    if not named and not above and (names := _numbered_by_pandas(body)):
+        return None, first + 1, names
     if not named and not above:
         start = next(
             at for at, (_, row) in enumerate(rows) if at == first or _may_be_data(row, size)
@@ -140,6 +143,22 @@ def _header(
     if len(names) == size - 1 and _are_row_names(body):
         names.insert(0, "")
     return header, max([header, *above]) + 1, names
+
+
+def _numbered_by_pandas(body: list[Row]) -> Row:
+    """Names, if the first row is the 0, 1, 2… that pandas writes over columns with none.
+
+    It has an empty cell over the index. A lone 0 is a value if the column has others like it.
+    """
+    first, *others = ([cell.strip() for cell in row] for row in body)
+    start = int(first[0] == "")
+    is_numbered = first[start:] == [str(at) for at in range(len(first) - start)]
+    are_like_it = any(row == first for row in others) or all(
+        any(row[at] in (cell, str(at + 1)) for row in others) for at, cell in enumerate(first)
+    )
+    if not is_numbered or (are_like_it and not start):
+        return []
+    return [""] * start + [f"column {at + 1}" for at in range(start, len(first))]
 
 
 def _without_empty_ends(names: Row, body: list[Row]) -> Row:

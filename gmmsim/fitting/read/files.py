@@ -1,6 +1,5 @@
 """Reading the wanted columns of a text file, a spreadsheet or a Parquet file."""
 
-import csv
 import gzip
 import io
 import zipfile
@@ -13,9 +12,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gmmsim.errors import InputError, suggestion
-from gmmsim.fitting.read.columns import ChosenColumns, check_size, choose_columns
+from gmmsim.errors import InputError
+from gmmsim.fitting.read.columns import (
+    ALL_ROWS,
+    ChosenColumns,
+    NotHere,
+    check_size,
+    choose_columns,
+    left_out,
+)
 from gmmsim.fitting.read.numbers import RawColumn
+from gmmsim.fitting.read.sheets import sheets_of
 from gmmsim.fitting.read.text_file import TextFile
 
 MAX_BYTES = 4_000_000_000
@@ -30,6 +37,7 @@ def read_table(
     delimiter: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    rows: range = ALL_ROWS,
 ) -> ChosenColumns:
     """With no `columns`, the file's only numeric one. Errors do not name the file."""
     try:
@@ -44,18 +52,14 @@ def read_table(
                 f"it holds at least {size / 1e9:.1f} GB, and "
                 f"the limit is {MAX_BYTES / 1e9:g} GB. Fit a sample."
             )
-        wanted = [*columns, *filter(None, [counts])]
         if magic in (_ZIP, _OLD_EXCEL):
-            text, notes = _sheet_as_text(path, sheet)
-            as_text = TextFile(partial(io.BytesIO, text), wanted, "tab", decimal)
-            found = as_text.read(columns, counts)
-            return replace(found, notes=notes + found.notes)
+            return _read_spreadsheet(path, columns, counts, decimal, sheet, rows)
         if sheet is not None:
             raise InputError("--sheet is for spreadsheets, and this is none.")
         if magic == _PARQUET:
-            return _read_parquet(path, columns, counts)
+            return _read_parquet(path, columns, counts, rows)
         opener = partial(gzip.open if magic.startswith(_GZIP) else open, path, "rb")
-        return TextFile(opener, wanted, delimiter, decimal).read(columns, counts)  # type: ignore[arg-type]
+        return TextFile(opener, columns, counts, delimiter, decimal, rows).read()  # type: ignore[arg-type]
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(
             f"it cannot be read: {getattr(error, 'strerror', None) or error}"
@@ -74,38 +78,51 @@ def _unpacked_size(path: Path, magic: bytes) -> int:
     return size
 
 
-def _sheet_as_text(path: Path, sheet: str | None) -> tuple[bytes, list[str]]:
-    """So that titles, units and totals are dealt with as in any table. A line is then a row."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def _read_spreadsheet(
+    path: Path,
+    columns: Sequence[str],
+    counts: str | None,
+    decimal: str | None,
+    wanted: str | None,
+    rows: range,
+) -> ChosenColumns:
+    """The first sheet that has the table."""
+    faults = []
+    for sheet in sheets_of(path, wanted, rows):
+        where = f"sheet {sheet.name}: " if sheet.others else ""
+        try:
+            text = TextFile(partial(io.BytesIO, sheet.text), columns, counts, "tab", decimal, rows)
+            found = text.read()
+        except InputError as error:
+            _refuse_uncalculated(sheet.uncalculated.total(), where)
+            if not isinstance(error, NotHere):
+                raise InputError(f"{where}{error}") from None
+            faults.append(f"{where}{error}")
+            continue
+        _refuse_uncalculated(sum(sheet.uncalculated[each] for each in text.chosen), where)
+        notes = []
+        if sheet.others and wanted is None:
+            others = ", ".join(sheet.others)
+            notes.append(f"Read the sheet {sheet.name}; --sheet picks another: {others}.")
+        if sheet.hidden:
+            notes.append(left_out("Left out as hidden or filtered rows", sheet.hidden))
+        return replace(found, notes=notes + found.notes)
+    raise InputError(" ".join(faults) or "every sheet is hidden. Name one with --sheet.")
 
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        if sheet is not None and sheet not in names:
-            raise InputError(f"it has no sheet {sheet}. {suggestion(sheet, names)}")
-        rows = book.get_sheet_by_name(sheet or names[0]).to_python(skip_empty_area=False)
-    except CalamineError as error:
+
+def _refuse_uncalculated(count: int, where: str) -> None:
+    if count:
         raise InputError(
-            f"it is an archive, or a spreadsheet that cannot be read: {error}."
-        ) from None
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows([_as_typed(cell) for cell in row] for row in rows)
-    notes = []
-    if len(names) > 1 and sheet is None:
-        notes.append(f"Read the first sheet, {names[0]}; --sheet picks another.")
-    return text.getvalue().encode(), notes
+            f"{where}{count:,} cells are formulas with no stored value. Open the file in a "
+            "spreadsheet program, and save it again."
+        )
 
 
-def _as_typed(cell: object) -> str:
-    is_whole = isinstance(cell, float) and cell.is_integer()
-    return f"{cell:.0f}" if is_whole else " ".join(str(cell).split())
-
-
-def _read_parquet(path: Path, columns: Sequence[str], counts: str | None) -> ChosenColumns:
+def _read_parquet(
+    path: Path, columns: Sequence[str], counts: str | None, rows: range
+) -> ChosenColumns:
     with pq.ParquetFile(path) as file:
-        schema, rows = file.schema_arrow, file.metadata.num_rows
+        schema, length = file.schema_arrow, file.metadata.num_rows
     kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
     numeric = [
         at
@@ -113,15 +130,15 @@ def _read_parquet(path: Path, columns: Sequence[str], counts: str | None) -> Cho
         if any(is_kind(field.type) for is_kind in kinds) and not field.name.startswith("__index")
     ]
     names = [schema.names[i] for i in choose_columns(schema.names, numeric, columns, counts)]
-    check_size(rows * len(names))
+    check_size(length * len(names))
 
     def read(names: list[str]) -> list[RawColumn]:
         with pq.ParquetFile(path) as file:
-            table = file.read(names)
-        return [RawColumn(name, table[name], partial(row_place, name)) for name in names]
+            table = file.read(names)[rows.start - 1 : rows.stop - 1]
+        return [RawColumn(name, table[name], partial(row_place, name, rows)) for name in names]
 
     return ChosenColumns.of(read(names), counts is not None, [], partial(read, schema.names))
 
 
-def row_place(name: str, row: int) -> str:
-    return f"row {row + 1}, column {name}"
+def row_place(name: str, rows: range, row: int) -> str:
+    return f"row {rows[row]}, column {name}"

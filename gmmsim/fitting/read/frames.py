@@ -14,7 +14,7 @@ from gmmsim.fitting.read.files import row_place
 from gmmsim.fitting.read.numbers import RawColumn
 
 
-def read_frame(data: Any, columns: Sequence[str], counts: Any) -> ChosenColumns:
+def read_frame(data: Any, columns: Sequence[str], counts: Any, rows: range) -> ChosenColumns:
     """With no `columns`, every numeric one. `counts` is a column, or the counts themselves."""
     try:
         labels, arrays = _columns_of(data)
@@ -34,13 +34,18 @@ def read_frame(data: Any, columns: Sequence[str], counts: Any) -> ChosenColumns:
         chosen += last
     names = [label or str(index + 1) for index, label in enumerate(labels)]
 
+    part = slice(rows.start - 1, rows.stop - 1)
+
     def column(index: int) -> RawColumn:
         name = labels[index] or f"column {index + 1}"
-        return RawColumn(name, _as_arrow(arrays[index]), partial(row_place, names[index]))
+        return RawColumn(
+            name, _as_arrow(arrays[index][part]), partial(row_place, names[index], rows)
+        )
 
     found = [column(index) for index in chosen]
     if own is not None:
-        found.append(RawColumn("counts", _as_arrow(own.ravel()), partial(row_place, "counts")))
+        place = partial(row_place, "counts", rows)
+        found.append(RawColumn("counts", _as_arrow(own.ravel()[part]), place))
     if len({len(each.cells) for each in found}) > 1:
         raise InputError("the data must have shape (n,) or (n, d), with one count a row.")
     others = [names[i] for i in range(len(names)) if i not in chosen and not columns]

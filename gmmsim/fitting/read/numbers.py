@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,9 @@ from gmmsim.mixture import Array
 _MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none")
 MISSING = frozenset({*_MISSING_WORDS, "missing", "\\n", "", ".", "-", "--", "–", "—", "?"})
 _NUMERIC = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
+_CODE, _LARGEST = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", np.finfo(np.float32).max
+_LIMIT = r"^\s*([<>]=?|≤|≥)\s*"
+_UNDETECTED = r"(?i)^\s*(<\s*(l?lo[dq]|m?dl)|b[dq]l|blo[dq]|n\.?d\.?|not detected)\s*$"
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 
 
@@ -29,7 +32,8 @@ _COMPILED = {mark: re.compile(pattern) for mark, pattern in _STYLES.items()}
 
 def decimal_marks(cell: str) -> set[str]:
     """The marks under which a cell is a number; none if it is text."""
-    return {mark for mark, pattern in _COMPILED.items() if pattern.match(cell.strip())}
+    number = re.sub(_LIMIT, "", cell).strip()
+    return {mark for mark, pattern in _COMPILED.items() if pattern.match(number)}
 
 
 def is_missing(cell: str) -> bool:
@@ -57,8 +61,29 @@ class RawColumn:
             values = self.cells.cast(pa.float64(), safe=False).to_numpy()
         else:
             raise InputError(f"column {self.name} holds {self.cells.type}, not numbers.")
-        codes = [float(code) for code in missing if re.fullmatch(r"[-+]?\d+(\.\d*)?", code)]
-        return np.where(np.isin(values, codes), np.nan, values) if codes else values
+        written = [code.replace(",", ".") for code in missing]
+        codes = np.array([float(code) for code in written if re.fullmatch(_CODE, code)])
+        with np.errstate(over="ignore"):  # a code such as -99.9 may have been kept as a float32
+            codes = np.append(codes, codes.astype(np.float32).clip(-_LARGEST, _LARGEST))
+        return np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
+
+    def with_undetected_lowest(self) -> "RawColumn":
+        """With −∞ for a cell such as <LOD or ND."""
+        if not self.is_text:
+            return self
+        return replace(self, cells=pc.replace_substring_regex(self.cells, _UNDETECTED, "-inf"))
+
+    def without_signs(self) -> tuple["RawColumn", Array]:
+        """With 1.0 for a cell such as <1.0; and for each row, −1 if it had <, 1 if >, or 0."""
+        if not self.is_text or not pc.any(pc.match_substring_regex(self.cells, _LIMIT)).as_py():
+            return self, np.zeros(0)
+        is_below, is_above = (
+            pc.match_substring_regex(self.cells, rf"^\s*[{signs}]=?\s*[-+−.,\d]").fill_null(False)
+            for signs in ("<≤", ">≥")
+        )
+        is_signed = pc.or_(is_below, is_above)
+        bare = pc.if_else(is_signed, pc.replace_substring_regex(self.cells, _LIMIT, ""), self.cells)
+        return replace(self, cells=bare), is_above.to_numpy() * 1.0 - is_below.to_numpy()
 
     @property
     def is_text(self) -> bool:
@@ -93,6 +118,16 @@ class RawColumn:
         if not fitting:
             row = max(misfits.values())
             cell = cells[row].as_py()
+            if re.match(_UNDETECTED, cell):
+                raise InputError(
+                    f"{self.place(row)}: {cell!r} is not a number. If it is below a limit of "
+                    "detection, give the limit with --below."
+                )
+            if decimal_marks(cell) and re.match(_LIMIT, cell):
+                raise InputError(
+                    f"{self.place(row)}: {cell!r} is past a limit, which can be fitted only in "
+                    "one column of values on its own."
+                )
             if decimal_marks(cell):
                 raise InputError(
                     f"{self.place(row)}: {cell!r} uses another decimal mark than expected."

@@ -26,7 +26,15 @@ from gmmsim.fitting.read.numbers import RawColumn, decimal_marks, is_missing
 
 _HEAD_BYTES, _HEAD_LINES = 1 << 18, 500
 _BLOCK = _LONGEST_LINE = 1 << 20
-_SUMMARY = re.compile(r"\s*(grand )?(totals?|sum|mean|average)\s*:?\s*", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum|mean|average|avg|median|variance|s\.?d|std)"
+    r"|(st|std|standard)\.? ?(dev|err)\w*"
+)
+# These may be a name or a category, so it takes two of them.
+_PERHAPS_SUMMARY = re.compile(
+    r"n|count|min(imum)?|max(imum)?|range|mode|var|se|sem|cv|iqr|[257][05]%"
+)
+_MOST_SUMMARY_ROWS = 12
 _NOTHING = " \t\n\x1a\0\u00a0\ufeff"
 # As in #17 or #ff0000, but not a remark, or a measurement that was commented out.
 _HASH_LABEL = re.compile(r"#(?![\s#]|[-+]?\d+[.]\d)")
@@ -46,9 +54,11 @@ class TextFile:
     def __init__(
         self,
         open_bytes: Callable[[], IO[bytes]],
-        wanted: list[str],
+        columns: Sequence[str],
+        counts: str | None,
         delimiter: str | None,
         decimal: str | None,
+        rows: range,
     ) -> None:
         head = read_head(open_bytes)
         self._open_bytes, self._encoding, self._decimal = open_bytes, encoding_of(head), decimal
@@ -57,26 +67,29 @@ class TextFile:
             raise InputError(
                 "it is neither text, Parquet nor a spreadsheet. UTF-16 needs a byte-order mark."
             )
+        self._rows, self._is_counted = rows, counts is not None
         with self._open() as file:
-            self._head = list(islice(iter(partial(self._line, file), ""), _HEAD_LINES))
-        self._dialect = sniff(self._head, wanted, delimiter, decimal)
-        self._chosen: list[int] = []
+            lines = iter(partial(self._line, file), "")
+            self._head = ["\n" for _ in islice(lines, rows.start - 1)]
+            self._head += islice(lines, min(_HEAD_LINES, len(rows)))
+        wanted = [*columns, *filter(None, [counts])]
+        self._dialect = dialect = sniff(self._head, wanted, delimiter, decimal)
+        numeric = [i for i in dialect.numeric if dialect.names[i] or not dialect.has_header]
+        self.chosen = choose_columns(dialect.names, numeric, columns, counts)
         self._first_rows: list[int] = []
         self._lines: list[Sequence[int]] = []
         self._odd_lines: dict[str, list[int]] = defaultdict(list)
 
-    def read(self, columns: Sequence[str], counts: str | None) -> ChosenColumns:
+    def read(self) -> ChosenColumns:
         dialect = self._dialect
-        numeric = [i for i in dialect.numeric if dialect.names[i] or not dialect.has_header]
-        self._chosen = choose_columns(dialect.names, numeric, columns, counts)
-        found = self._columns(self._chosen)
+        found = self._columns(self.chosen)
         notes = [left_out(what, lines) for what, lines in self._odd_lines.items()]
         if dialect.skipped:
             notes.insert(
-                0, f"Skipped as a title or units: line {', '.join(map(str, dialect.skipped))}."
+                0, left_out("Skipped as a title, units or column numbers", dialect.skipped)
             )
         return ChosenColumns.of(
-            found, counts is not None, notes, partial(self._columns, range(len(dialect.names)))
+            found, self._is_counted, notes, partial(self._columns, range(len(dialect.names)))
         )
 
     def _columns(self, wanted: Sequence[int]) -> list[RawColumn]:
@@ -89,16 +102,11 @@ class TextFile:
                 self._first_rows.append(total)
                 self._lines.append(lines)
                 total, last = total + len(lines), table
-                check_size(total * len(self._chosen))
+                check_size(total * len(self.chosen))
                 for piece, index in zip(pieces, wanted, strict=True):
                     piece += table.column(index).chunks
-        for index, cells in enumerate(last.columns if last else ()):
-            # A word that its column has had before is a category, such as a grade of "average".
-            word = cells[-1].as_py()
-            if _SUMMARY.fullmatch(word) and not self._has_occurred(word, cells[:-1]):
-                raise InputError(
-                    f"{self._place(index, total - 1)}: {word!r} marks a summary row. Remove it."
-                )
+        if last:
+            self._refuse_summary_rows(last, total)
         return [
             RawColumn(
                 self._dialect.names[index] or f"column {index + 1}",
@@ -109,6 +117,25 @@ class TextFile:
             )
             for piece, index in zip(pieces, wanted, strict=True)
         ]
+
+    def _refuse_summary_rows(self, last: pa.Table, total: int) -> None:
+        """A word that its column has had before is a category, such as a grade of "average"."""
+        for index, cells in enumerate(last.columns):
+            marks: dict[int, bool] = {}
+            for row in range(max(len(cells) - _MOST_SUMMARY_ROWS, 0), len(cells)):
+                cell = cells[row].as_py()
+                word = cell.strip(" :.").lower()
+                is_sure = bool(_SUMMARY.fullmatch(word))
+                if (is_sure or _PERHAPS_SUMMARY.fullmatch(word)) and not self._has_occurred(
+                    cell, cells[:row]
+                ):
+                    marks[row] = is_sure
+            if any(marks.values()) or len(marks) > 1:
+                cell, row = cells[min(marks)].as_py(), total - len(cells) + min(marks)
+                raise InputError(
+                    f"{self._place(index, row)}: {cell!r} marks a summary row. Leave such rows "
+                    f"out, with --rows {self._rows.start}-{self._line_of(row) - 1}."
+                )
 
     def _has_occurred(self, word: str, before: pa.ChunkedArray) -> bool:
         lines = self._head[self._dialect.skip : -1] if len(self._lines) > 1 else []
@@ -136,13 +163,16 @@ class TextFile:
         with self._open() as file:
             for _ in range(skip):
                 file.readline()
-            while text := file.read(_BLOCK):
+            while (wanted := self._rows.stop - 1 - skip) > 0 and (text := file.read(_BLOCK)):
                 parts = [text, self._line(file)]
                 quotes = sum(part.count('"') for part in parts)
                 while quotes % 2 and len(parts) < _HEAD_LINES and (line := self._line(file)):
                     quotes += line.count('"')
                     parts.append(line)
-                if (text := "".join(parts)).strip():
+                text = "".join(parts)
+                if text.count("\n") >= wanted:
+                    text = "\n".join(text.split("\n")[:wanted]) + "\n"
+                if text.strip():
                     yield skip + 1, text if text.endswith("\n") else text + "\n"
                 skip += text.count("\n")
 
@@ -214,13 +244,16 @@ class TextFile:
 
     def _is_labelled_with_a_hash(self, line: str) -> bool:
         """A row of data whose first cell, such as an id, merely starts with #."""
-        if 0 in self._chosen or not (_HASH_LABEL.match(line) and self._is_comment(line)):
+        if 0 in self.chosen or not (_HASH_LABEL.match(line) and self._is_comment(line)):
             return False
         row = next(split_rows([line], self._dialect.delimiter))
         fits = len(row) == len(self._dialect.names)
-        return fits and all(decimal_marks(row[i]) or is_missing(row[i]) for i in self._chosen)
+        return fits and all(decimal_marks(row[i]) or is_missing(row[i]) for i in self.chosen)
+
+    def _line_of(self, row: int) -> int:
+        block = bisect.bisect(self._first_rows, row) - 1
+        return self._lines[block][row - self._first_rows[block]]
 
     def _place(self, index: int, row: int) -> str:
-        block, name = bisect.bisect(self._first_rows, row) - 1, self._dialect.names[index]
-        line = self._lines[block][row - self._first_rows[block]]
-        return f"line {line}, column {index + 1}" + (f" ({name})" if name else "")
+        name = self._dialect.names[index]
+        return f"line {self._line_of(row)}, column {index + 1}" + (f" ({name})" if name else "")

@@ -7,6 +7,7 @@ import numpy as np
 
 from gmmsim.mixture import Array
 from gmmsim.mixture.observations import Classes, Data, Points
+from gmmsim.mixture.recording import Recording
 
 _SUMMARY_ROWS = 20_000
 _FINE_BINS = 512
@@ -30,6 +31,8 @@ class Sample:
     is_sized: bool = True
     place: Callable[[int], str] | None = None
     steps: Array | float = 0.0
+    recording: Recording = field(default_factory=Recording)
+    constant: list[int] = field(default_factory=list)
 
     @property
     def n(self) -> int:
