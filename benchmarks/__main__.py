@@ -18,10 +18,12 @@ from benchmarks import (
     fits,
     learner,
     mixtures,
+    pilots,
     solving,
     stores,
     surfaces,
     sweeps,
+    verdicts,
 )
 
 SECTIONS = {
@@ -41,6 +43,8 @@ SECTIONS = {
     "gate": mixtures.gate,
     "best_fits": fits.best_fits,
     "coverage": fits.coverage,
+    "verdicts": verdicts.verdicts,
+    "pilots": pilots.pilots,
     "reading": estimators.reading,
     "workers": sweeps.workers,
     "million": sweeps.million,

@@ -44,16 +44,15 @@ def best_fits() -> Lines:
 
 def coverage() -> Lines:
     truth, rng = gmmsim.Mixture([0.55, 0.45], [162, 176.6], [7.1, 7.5]), np.random.default_rng(3)
-    values, hits, is_clean = [*truth.weights, *truth.means[:, 0], *truth.stds[:, 0]], [], []
+    values, hits, cautioned = [*truth.weights, *truth.means[:, 0], *truth.stds[:, 0]], [], 0
     for _ in range(300):
-        found = gmmsim.fit(truth.sample(1000, rng))
+        found = gmmsim.fit(truth.sample(1000, rng), components=2)
         assert found.intervals is not None
         low, high = np.concatenate([found.intervals[key] for key in ("weights", "means", "stds")]).T
         hits.append((low <= values) & (values <= high))
-        is_clean.append(not found.cautions)
-    clean = np.array(hits)[is_clean]
+        cautioned += bool(found.cautions)
     yield (
         "Intervals for 1,000 heights, means 2σ apart, 300 times",
         f"the worst parameter covers **{np.mean(hits, axis=0).min():.1%}**; "
-        f"{len(clean)} fits have no caution, and {clean.all(axis=1).sum()} of them cover all",
+        f"{cautioned} fits have a caution",
     )

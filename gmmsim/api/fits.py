@@ -23,7 +23,7 @@ def fit(
     *,
     counts: str | int | ArrayLike | None = None,
     method: Literal["mle", "moments", "pearson"] = "mle",
-    components: int | str | range = 2,
+    components: int | str | range = "auto",
     covariance: Literal["full", "diagonal", "tied", "spherical"] = "full",
     classes: Literal["midpoints", "upper", "lower", "values"] | None = None,
     ends: Literal["open", "closed"] | None = None,
@@ -38,13 +38,16 @@ def fit(
     sample_size: int | None = None,
     sheet: str | None = None,
     posteriors: str | os.PathLike[str] | None = None,
+    rows: str | None = None,
+    below: float | None = None,
+    above: float | None = None,
 ) -> Fit:
-    """Fit a Gaussian mixture to your data.
+    """Say whether your data hold groups, and fit a Gaussian mixture to them.
 
     It reads Parquet, spreadsheets, and text separated by commas, semicolons, tabs, bars or spaces,
     gzipped or not. It copes with decimal commas, thousands separators, titles, comments, blank rows
-    and a missing header. Rows with a missing value are left out, and listed. The limits are 4 GB a
-    file, 100 million values, 100 columns and 20 components.
+    and a missing header. Rows with a missing value, hidden rows and constant columns are left out,
+    and listed. The limits are 4 GB a file, 100 million values, 100 columns and 20 components.
 
     Args:
         data: A text table, a spreadsheet or a Parquet file. In Python, also a data frame, or an
@@ -52,12 +55,13 @@ def fit(
         column: A name in any letter case, a number from 1, or a range such as 2-5 or height:weight.
             Several may be given. It may be left out when only one column is numeric.
         counts: For a frequency table, the column that says how often each value occurs. Counts that
-            are not whole are shares.
+            are not whole are shares. Running totals are recognised.
         method: mle is maximum likelihood, with intervals from the profile likelihood or the
             observed information. moments fits two components to the moments, and pearson two of one
             column, listing every candidate; their intervals are from the bootstrap.
         components: A number, a range such as 2-5, or auto, which goes from 1 to 9 until two in a
-            row are no better. The lowest BIC is chosen.
+            row are no better. The lowest BIC is chosen, but auto gives one component for one group.
+            The moment methods, and shares with no sample size, take 2.
         covariance: The form of each component's covariance matrix; tied is one for them all.
         classes: What a frequency table's values are. Left out, evenly spaced values are midpoints,
             those that end in Inf or start with -Inf are upper or lower edges, and uneven ones are
@@ -76,19 +80,37 @@ def fit(
             the size allows.
         weights: The column of survey weights. The rows count as Kish's effective sample size.
         sample_size: The total, if the counts are shares. Without it they give no intervals.
-        sheet: Of a spreadsheet. Default: the first.
+        sheet: Of a spreadsheet. Default: the first visible one that has the table.
         posteriors: Write every row to this .csv file, with its likeliest component and each one's
             probability.
+        rows: The lines of a file, or the rows of a sheet, that hold the table and its header, such
+            as 3-200 or 3-. In Parquet or a data frame, the rows of data, from 1.
+        below: A limit of detection, for one column: values at or below it, and cells such as <LOD
+            or ND, are known only to be so low. Cells such as <1.0, and a pile of rows at the least
+            value, need no option.
+        above: A ceiling, in the same way.
 
     Returns:
-        The mixture, with its intervals and cautions.
+        The verdict and the mixture, with its intervals and cautions.
     """
     plot = _output("--plot", plot, (".png", ".pdf", ".svg"), data)
     save_mixture = _output("--save-mixture", save_mixture, (".yaml", ".yml"), data)
     posteriors = _output("--posteriors", posteriors, (".csv",), data)
 
     options = TableOptions(
-        column, counts, classes, ends, delimiter, decimal, missing, weights, sample_size, sheet
+        column=column,
+        counts=counts,
+        classes=classes,
+        ends=ends,
+        delimiter=delimiter,
+        decimal=decimal,
+        missing=missing,
+        weights=weights,
+        sample_size=sample_size,
+        sheet=sheet,
+        rows=rows,
+        below=below,
+        above=above,
     )
     sample, table = read(data, options)
     if posteriors is not None and sample.edges is not None:

@@ -3,29 +3,34 @@
 import hashlib
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gmmsim.analysis.rates import wilson
 from gmmsim.api.declaration import command
 from gmmsim.api.fits import fit
 from gmmsim.api.studies import Run, run
 from gmmsim.errors import InputError
-from gmmsim.experiments.any_mixture.pilot import pilot_factors
-from gmmsim.experiments.any_mixture.theory import error_quantile
+from gmmsim.experiments.any_mixture.pilot import TEST_SIZE, Goal, allowed_sizes, recording_of
 from gmmsim.fitting.read.source import TableOptions, read
 from gmmsim.fitting.result import Fit
+from gmmsim.fitting.standardised import Standardised
 from gmmsim.mixture import Mixture, mixture_file
+from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.moments import detection
+from gmmsim.mixture.recording import Recording
 from gmmsim.store.media.location import Location
 from gmmsim.study.reading import read_results
 
-_TEST_SIZE = 0.05
 # A pilot is too small to plan from if the sizes that it allows span more than this factor.
 _USABLE_RANGE = 20
+# Up to this n, trials are so cheap that it is made sure of, by as many as allow so many failures.
+_FEW, _FAILURES_ALLOWED = 100, 15
 _POWERS_SHOWN = (0.5, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -36,18 +41,19 @@ class Power:
     Attributes:
         goal: The goal, in words.
         level: The share of studies that must meet it.
-        status: found, or why there is no answer, as for `boundary`.
-        n_star: The sample size, if the pilot's fit is the truth.
+        status: found, or why there is no `n_star`, as for `boundary`. With below_range, `high`
+            observations are enough.
+        n_star: The sample size, if the pilot's fit is the truth; None if the pilot's range is open.
         low: The lower end of the simulation's 95% interval.
         high: Its upper end.
         theory: The sample size that theory predicts.
-        pilot_low: The lower end of the 95% range that the uncertainty of the pilot's fit allows,
-            which is often far wider. Simulated pilots are refitted, and theory scales the answer to
-            each.
-        pilot_high: Its upper end.
-        pilot_too_small: That range spans over twenty times; or the pilot is one Gaussian, which
-            gets no answer at all.
-        pilot_p_value: With `detect`, that test on the pilot itself. It is never below 1/4,001.
+        pilot_low: The least sample size among the mixtures that the pilot's likelihood allows.
+        pilot_high: The greatest. It is infinite, and null in JSON, if they include groups that
+            cannot be told apart.
+        pilot_too_small: That range is open, or spans over twenty times and passes 100.
+        pilot_rows_needed: If it is open: about how large a pilot would close it, if the groups are
+            as far apart as they look.
+        pilot_p_value: With `detect`, that test on the pilot itself.
         curve: Mappings of `n` and `power`, near the answer.
         cautions: Sentences to read beside the answer.
         figure: The search's figure.
@@ -65,6 +71,7 @@ class Power:
     pilot_low: float | None = None
     pilot_high: float | None = None
     pilot_too_small: bool = False
+    pilot_rows_needed: int | None = None
     pilot_p_value: float | None = None
     curve: list[dict[str, float]] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
@@ -87,18 +94,19 @@ def power(
 ) -> Power:
     """The sample size that a goal needs, from a pilot's data.
 
-    It fits the pilot, and then searches for the n at which enough simulated studies meet the goal.
-    The store and the report go to results/power/. The simulated studies fit full or diagonal
-    covariances to unrounded values, so a pilot's tied or spherical form and its rounding do not
-    carry over.
+    It fits the pilot, and finds the range of sizes over all mixtures that the pilot allows. Unless
+    that is open above, it then searches for the n at which enough simulated studies meet the goal.
+    The store and the report go to results/power/. The simulated studies have the rounding and the
+    limits of a pilot of one column. They fit full or diagonal covariances, so a tied or spherical
+    form does not carry over.
 
     Args:
         data: A pilot, as `fit` takes it, or a mixture's .yaml file. In Python, also a `Mixture`.
         means_within: The goal that maximum likelihood puts every mean within this distance of the
             truth, in the data's units.
         detect: The goal that a test at the 5% level rejects one Gaussian. It is Neyman's smooth
-            test with four terms, calibrated on 4,000 simulated samples. With several columns it
-            looks along the direction in which the pilot's fit is least Gaussian.
+            test with four terms. With several columns it looks along
+            the direction in which the pilot's fit is least Gaussian.
         level: The share of studies that must meet the goal.
         overrides: For the search, such as backend=local or search.precision=0.1.
 
@@ -112,80 +120,115 @@ def power(
         raise InputError("give one goal: --means-within X, or --detect.")
     if means_within is not None and not 0 < means_within < math.inf:
         raise InputError(f"--means-within must be a positive number, got {means_within}.")
-    if not (_TEST_SIZE if detect else 0) < level < 1:
+    if not (TEST_SIZE if detect else 0) < level < 1:
         raise InputError(
-            f"--level must be below 1, and above {_TEST_SIZE if detect else 0}; got {level}."
+            f"--level must be below 1, and above {TEST_SIZE if detect else 0}; got {level}."
         )
-    pilot, mixture = _pilot(data, column, fitting)
-    goal = (
-        "tell the mixture from one Gaussian at the 5% level"
-        if detect
-        else f"learn every mean to within {means_within:g}"
-    )
-    answer = Power(
-        goal, level, "undetermined", cautions=list(pilot.cautions) if pilot else [], fit=pilot
-    )
-    if detect and pilot and mixture.d == 1:
-        answer = replace(answer, pilot_p_value=_p_value(data, column, fitting))
-    if (pilot and pilot.one_gaussian) or (detect and len(mixture.weights) == 1):
-        advice = (
-            "Nothing can be planned from one Gaussian. Take a larger pilot, or give a mixture file "
-            "of what you expect."
-        )
+    goal = Goal(means_within, level)
+    answer = Power(goal.in_words(), level, "undetermined")
+    is_file = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml")
+    if is_file or isinstance(data, Mixture):
+        mixture = _given_mixture(data, column, fitting)
+        if detect and len(mixture.weights) == 1:
+            return replace(answer, cautions=["One Gaussian cannot be told from itself."])
+        form = _form(mixture, fitting)
+        return _simulated(answer, partial(_search, mixture, form, None, goal, quiet), overrides)
+
+    pilot, standard = _pilot(data, column, fitting)
+    form, recording = _form(pilot.mixture, fitting), recording_of(standard.own)
+    answer = replace(answer, cautions=list(pilot.cautions), fit=pilot)
+    allowed = None
+    if pilot.bic is not None:
+        is_one_asked = str(fitting.get("components")) == "1" and not detect
+        allowed = allowed_sizes(pilot, standard, goal, form, is_one_asked=is_one_asked)
+        if detect and pilot.mixture.d == 1:
+            answer = replace(answer, pilot_p_value=_p_value(standard.own))
+    if allowed and math.isinf(allowed.high):
         return replace(
-            answer, pilot_too_small=pilot is not None, cautions=[*answer.cautions, advice]
+            answer,
+            pilot_low=allowed.low if 0 < allowed.low < math.inf else None,
+            pilot_high=math.inf,
+            pilot_too_small=True,
+            pilot_rows_needed=allowed.rows if pilot.shape in (None, "gaussian") else None,
         )
 
-    is_diagonal = mixture.correlations is None and fitting.get("covariance") == "diagonal"
-    form = "diagonal" if is_diagonal else "full"
-    done = _search(mixture, form, means_within, level, overrides, quiet)
-    answer = _with_search(answer, done)
-    if pilot is None or answer.n_star is None:
+    search = partial(_search, pilot.mixture, form, recording, goal, quiet)
+    answer = _simulated(answer, search, overrides)
+    if allowed is None:
+        return replace(answer, cautions=[*answer.cautions, "The pilot's own doubt is not known."])
+    # Theory is for large n. Where the simulation disagrees with it, the range takes in both.
+    at_fit = goal.needs(pilot.mixture, form, recording)
+    least, most = answer.low or answer.n_star or at_fit, answer.high or answer.n_star
+    if most is None:
         return answer
-
-    def needed(each: Mixture) -> float:
-        if detect:
-            return detection.samples_needed(each, _TEST_SIZE, level)
-        return error_quantile(each, form, False, "mean_error", level) ** 2
-
-    if pilot.bic is None or answer.theory is None:
-        return replace(
-            answer, cautions=[*answer.cautions, "The doubt in the pilot's fit is not known."]
-        )
-    low, high = pilot_factors(mixture, pilot.n, form, needed)
+    low, high = allowed.low * min(least / at_fit, 1), allowed.high * max(most / at_fit, 1)
     return replace(
         answer,
-        pilot_low=min(low * answer.n_star, answer.low or math.inf),
-        pilot_high=max(high * answer.n_star, answer.high or 0),
-        pilot_too_small=not high < _USABLE_RANGE * low,
+        pilot_low=low,
+        pilot_high=high,
+        pilot_too_small=high > max(_USABLE_RANGE * low, _FEW),
     )
 
 
 def _search(
     mixture: Mixture,
     form: str,
-    means_within: float | None,
-    level: float,
-    overrides: Sequence[str],
+    recording: Recording | None,
+    goal: Goal,
     quiet: bool,
+    overrides: Sequence[str],
 ) -> Run:
-    """With no `means_within`, the goal is to detect. Goals that can share trials share a store."""
-    detect = means_within is None
-    text = mixture_file.canonical_text(mixture)
-    name = hashlib.sha256(f"{text} {detect} {form}".encode()).hexdigest()[:10]
+    """Goals that can share trials share a store."""
+    detect, problem = goal.means_within is None, {}
+    if recording:
+        # The experiment rounds to whole steps from 0. No goal minds a shift.
+        shift = math.remainder(recording.origin, recording.step)
+        shift = shift if abs(shift) > 1e-3 * recording.step else 0.0
+        mixture = mixture.rescaled(1, -shift)
+        limits = {"below": recording.below - shift, "above": recording.above - shift}
+        problem = {key: value for key, value in limits.items() if math.isfinite(value)}
+        problem["rounding"] = recording.step
+    text = f"{mixture_file.canonical_text(mixture)} {detect} {form}{problem or ''}"
     method = ("method.test=true", "method.components=1") if detect else ()
     return run(
         "study=power",
-        f"out=results/power/{name}",
+        f"out=results/power/{hashlib.sha256(text.encode()).hexdigest()[:10]}",
         f"success.metric={'p_value' if detect else 'mean_error'}",
-        f"success.threshold={means_within or _TEST_SIZE}",
-        f"search.level={level}",
+        f"success.threshold={goal.means_within or TEST_SIZE}",
+        f"search.level={goal.level}",
         f"method.covariance={form}",
         *method,
         *overrides,
-        problem={"mixture": mixture},
+        problem={"mixture": mixture, **problem},
         quiet=quiet,
     )
+
+
+def _simulated(
+    answer: Power, search: Callable[[Sequence[str]], Run], overrides: Sequence[str]
+) -> Power:
+    """Where the least n that can be simulated is about enough, the answer is "at most"."""
+    done = search(overrides)
+    found, level = _with_search(answer, done), answer.level
+    if found.status not in ("undetermined", "below_range"):
+        return found
+    counts = read_results(done).curves[0].counts
+    for n in counts.at[(counts.rates > level) & (counts.at <= _FEW)]:
+        trials = math.ceil(_FAILURES_ALLOWED / (1 - level))
+        more = search([*overrides, f"problem.n={n:.0f}", f"trials={trials}"])
+        counts = read_results(more).curves[0].counts
+        if (wilson(counts.successes, counts.trials)[0][counts.at == n] > level).all():
+            found = _with_search(answer, more)
+            return replace(
+                found,
+                status="below_range",
+                n_star=None,
+                low=None,
+                high=float(n),
+                curve=[],
+                cautions=answer.cautions,
+            )
+    return found
 
 
 def _with_search(answer: Power, done: Run) -> Power:
@@ -204,11 +247,19 @@ def _with_search(answer: Power, done: Run) -> Power:
     )
 
 
-def _pilot(data: Any, column: Any, fitting: dict[str, Any]) -> tuple[Fit | None, Mixture]:
-    is_file = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml")
-    if not (is_file or isinstance(data, Mixture)):
-        pilot = fit(data, column, **fitting)
-        return pilot, pilot.mixture
+def _pilot(data: Any, column: Any, fitting: dict[str, Any]) -> tuple[Fit, Standardised]:
+    pilot = fit(data, column, **fitting)
+    own = {each.name: fitting[each.name] for each in fields(TableOptions) if each.name in fitting}
+    sample = read(data, TableOptions(column, **own))[0]
+    return pilot, Standardised(sample, fitting.get("covariance", "full"))
+
+
+def _form(mixture: Mixture, fitting: dict[str, Any]) -> str:
+    is_diagonal = mixture.correlations is None and fitting.get("covariance") == "diagonal"
+    return "diagonal" if is_diagonal else "full"
+
+
+def _given_mixture(data: Any, column: Any, fitting: dict[str, Any]) -> Mixture:
     unused = [name for name in fitting if name != "covariance"]
     if column:
         unused.append("column")
@@ -217,14 +268,14 @@ def _pilot(data: Any, column: Any, fitting: dict[str, Any]) -> tuple[Fit | None,
             f"a mixture is not fitted, so --{unused[0].replace('_', '-')} has no effect."
         )
     try:
-        return None, mixture_file.from_text(mixture_file.canonical_text(data))
+        return mixture_file.from_text(mixture_file.canonical_text(data))
     except InputError as error:
         raise InputError(f"{data} {error}") from None
 
 
-def _p_value(data: Any, column: Any, fitting: dict[str, Any]) -> float | None:
-    own = {each.name: fitting[each.name] for each in fields(TableOptions) if each.name in fitting}
-    sample = read(data, TableOptions(column, **own))[0]
+def _p_value(sample: Sample) -> float | None:
+    if sample.edges is not None:
+        return detection.p_value_of_classes(sample.every_class())
     return detection.p_value(sample.x[:, 0]) if sample.counts is None else None
 
 

@@ -11,7 +11,7 @@ from gmmsim.mixture.parameters import COVARIANCES, DENSE
 MAX_COLUMNS = 100
 MAX_COMPONENTS = 20
 MAX_STARTS = 1000
-_AUTO = range(1, 10)
+AUTO = range(1, 10)
 
 Components = int | str | range
 
@@ -22,13 +22,14 @@ def checked_counts(
     """The numbers of components to try, once the options are known to suit the sample."""
     check_choice("method", method, ("mle", "moments", "pearson"))
     check_choice("covariance", covariance, COVARIANCES)
-    counts = _counts(components)
+    can_choose = method == "mle" and sample.is_sized
+    counts = _counts(2 if components == "auto" and not can_choose else components)
     is_constrained = covariance == "tied" or (covariance != "full" and len(sample.names) > 1)
     if method != "mle" and is_constrained:
         raise InputError(f"{covariance} covariances need --method mle.")
     if starts is not None and not (isinstance(starts, int) and 1 <= starts <= MAX_STARTS):
         raise InputError(f"--starts must be from 1 to {MAX_STARTS:,}, got {starts}.")
-    if len(counts) > 1 and not (method == "mle" and sample.is_sized):
+    if len(counts) > 1 and not can_choose:
         raise InputError("choosing the number of components needs --method mle, and a sample size.")
     _refuse_unusable(sample, method, counts[0], covariance)
     return counts
@@ -44,7 +45,7 @@ def can_fit(sample: Sample, components: int, covariance: str) -> bool:
 
 def _counts(components: Components) -> range:
     if components == "auto":
-        return _AUTO
+        return AUTO
     counts = components if isinstance(components, range) else range(0)
     if match := re.fullmatch(r"(\d+)(?:(?:-|:|\.\.)(\d+))?", str(components)):
         counts = range(int(match[1]), int(match[2] or match[1]) + 1)
@@ -66,8 +67,8 @@ def _refuse_unusable(sample: Sample, method: str, components: int, covariance: s
     needed = components * (2 + (d if covariance in DENSE else 1))
     if sample.n < needed:
         raise InputError(
-            f"too few rows: {components} components need at least {needed} values, and there "
-            f"are {sample.n}."
+            f"too few rows: to fit {_gaussians(components)} takes {needed} values, and there are "
+            f"{sample.n}."
         )
     if method != "mle" and d > 1 and sample.counts is not None and np.any(sample.counts % 1):
         raise InputError(f"--method {method} takes no weights with several columns. Use mle.")
@@ -77,11 +78,17 @@ def _refuse_unusable(sample: Sample, method: str, components: int, covariance: s
             raise InputError(f"{name} is constant: every value is {values[0]:g}.")
         if np.abs(values).max() > 1e140:
             raise InputError(f"{name} has values beyond 1e140; rescale it.")
-        least = 3 * components if d == 1 else 3
+        least = 3 * components if d == 1 else 2
         if len(np.unique(values[:1000])) >= least:
             continue  # which spares sorting a long column
-        if (distinct := len(np.unique(values))) < least:
+        gaps = np.diff(np.unique(values))
+        # The empty classes on either side of a hole say something too.
+        if len(gaps) + 1 + 2 * np.count_nonzero(gaps > 2.5 * gaps.min()) < least:
             raise InputError(
-                f"{name} takes only {distinct} distinct values, too few for {components} "
-                "components."
+                f"{name} takes only {len(gaps) + 1} distinct values, too few to fit "
+                f"{_gaussians(components)}."
             )
+
+
+def _gaussians(count: int) -> str:
+    return "a Gaussian" if count == 1 else f"{count} components"

@@ -1,5 +1,6 @@
-"""From a sample to a fitted mixture, with intervals and cautions."""
+"""From a sample to a fitted mixture, with its verdict, intervals and cautions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from gmmsim.errors import InputError
-from gmmsim.fitting import oddities
-from gmmsim.fitting.cautions import cautions_of_maxima, judge_split, overlaps
-from gmmsim.fitting.checks import Components, can_fit, checked_counts
+from gmmsim.fitting.cautions import cautions_of_maxima, overlaps
+from gmmsim.fitting.checks import AUTO, Components, checked_counts
+from gmmsim.fitting.ladder import Ladder
 from gmmsim.fitting.result import Fit
 from gmmsim.fitting.standardised import Standardised
+from gmmsim.fitting.verdict import Verdict, judge, partings
 from gmmsim.mixture import Array, Mixture
-from gmmsim.mixture.best_fit import climbs, intervals
+from gmmsim.mixture.best_fit import intervals
 from gmmsim.mixture.best_fit.by_moments import bootstrap_intervals, by_moments
 from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.likelihood import Maximum
 from gmmsim.mixture.moments.roots import sixth_moment_gap
 from gmmsim.mixture.moments.summary import Moments
 
-# `auto` stops once so many numbers of components in a row are no better.
-_AUTO_PATIENCE = 2
+_WEAK_WEIGHT_RANGE = 0.35
 _MISFIT = 10.83  # χ² on one degree of freedom exceeds this once in a thousand
 
 
@@ -35,36 +36,48 @@ def fit_sample(
     sheppard: bool = True,
 ) -> Fit:
     counts = checked_counts(sample, method, components, covariance, starts)
-    sample, cautions = oddities.inspect(sample)
-    sample = sample if sheppard else replace(sample, width=0.0)
+    if method != "mle" and sample.recording.has_limit:
+        raise InputError("values past a limit have no moments, so they need --method mle.")
     standard = Standardised(sample, covariance)
-    single = climbs.one_gaussian(standard.sample, covariance)
-    if np.linalg.eigvalsh(single.mixture.covariances).min() < 1e-9:
+    sample, cautions = standard.own, [*standard.outliers, *standard.cautions]
+    if np.linalg.eigvalsh(standard.gaussian.mixture.covariances).min() < 1e-9:
         raise InputError("one of the columns is a linear function of the others. Leave it out.")
 
+    ladder = Ladder(standard, starts)
     candidates: Sequence[Mixture] = ()
-    table: list[dict[str, Any]] = []
     if method == "mle":
-        found, table = _best_count(sample, standard, counts, starts, auto=components == "auto")
-        if not found:
+        k = ladder.best(counts)
+        table = ladder.table() if len(counts) > 1 else []
+        if not ladder.maxima(k):
             raise InputError(
-                f"every fit of {counts[0]} components collapses one onto a few values. "
+                f"every fit of {k} components collapses one onto a few values. "
                 + (" ".join(cautions) or "Fit fewer --components, or try --covariance tied.")
             )
+        verdict = _verdict(ladder, ladder.best_split(), cautions, asked=k)
+        is_one = components == "auto" and verdict.answer == "one_group"
+        found = ladder.finished(1 if is_one else k, is_chosen=len(counts) > 1)
         mixture = found[0].mixture
-        limits = _limits(standard.sample, found, covariance, cautions)
-        cautions += cautions_of_maxima(found, standard)
+        # A Gaussian's intervals do not hold for a population of another shape.
+        is_misfit = len(mixture.weights) == 1 and verdict.shape not in (None, "gaussian")
+        limits = None if is_misfit else _limits(standard.sample, found, covariance)
+        cautions += cautions_of_maxima(found, standard, are_groups=verdict.answer == "groups")
     else:
-        mixture, limits, candidates = _by_moments(standard.sample, standard.scale, method, cautions)
-
-    k, total = len(mixture.weights), standard.log_likelihood(mixture)
-    one_gaussian, weak = judge_split(standard, mixture, total, single, limits, method, cautions)
+        own = standard.sample if sheppard else replace(standard.sample, width=0.0)
+        mixture, limits, candidates = _by_moments(own, standard.scale, method, cautions)
+        verdict, table = _verdict(ladder, mixture, cautions, asked=2), []
+    if verdict.answer == "one_group":
+        cautions = [each for each in cautions if each not in standard.outliers]
     if not sample.is_sized:
         cautions.append("The counts are shares. For intervals and a BIC, give --sample-size.")
         limits = None
 
-    fitted = standard.in_units(mixture)
+    k, total = len(mixture.weights), standard.log_likelihood(mixture)
+    is_loose = limits is None or np.ptp(limits[:, :k], axis=0).max() > _WEAK_WEIGHT_RANGE
+    fitted, sample = standard.in_units(mixture), sample if sheppard else replace(sample, width=0.0)
     return Fit(
+        verdict=verdict.answer,
+        shape=verdict.shape,
+        summary=verdict.sentence,
         **_described(fitted),
         log_likelihood=total - standard.jacobian,
         intervals=None if limits is None else _intervals(limits, k, standard),
@@ -72,40 +85,40 @@ def fit_sample(
         columns=sample.names,
         n=sample.n,
         missing=sample.missing,
-        one_gaussian=one_gaussian,
-        weakly_determined=weak,
+        one_gaussian=verdict.shape == "gaussian",
+        weakly_determined=bool(k > 1 and sample.is_sized and is_loose),
         candidates=[_candidate(each, sample, standard) for each in candidates],
         notes=[*sample.notes, *cautions],
         mixture=fitted,
         bic=standard.bic(k, total) if sample.is_sized else None,
         cautions=cautions,
-        table=table if len(counts) > 1 else [],
+        table=table,
+        recording=sample.recording if sample.recording.step else None,
+        constant=sample.constant,
     )
 
 
-def _best_count(
-    sample: Sample, standard: Standardised, counts: range, starts: int | None, *, auto: bool
-) -> tuple[list[Maximum], list[dict[str, Any]]]:
-    """The maxima for the number of components with the least BIC, and a row for each one tried."""
-    tried: dict[int, list[Maximum]] = {}
-    bics: dict[int, float] = {}
-    for count in counts:
-        if count == counts[0] or can_fit(sample, count, standard.covariance):
-            tried[count] = found = climbs.maxima(
-                standard.sample, count, standard.covariance, starts, insist=len(counts) == 1
-            )
-            bics[count] = standard.bic(count, found[0].log_likelihood) if found else np.inf
-        best = min(bics, key=bics.__getitem__)
-        if auto and count >= best + _AUTO_PATIENCE:
-            break
-    return tried[best], [
-        {
-            "components": count,
-            "log_likelihood": found[0].log_likelihood - standard.jacobian if found else None,
-            "bic": bics[count] if found else None,
-        }
-        for count, found in tried.items()
-    ]
+def _verdict(ladder: Ladder, mixture: Mixture | None, cautions: list[str], asked: int) -> Verdict:
+    """By the mixture at hand if that settles it, and otherwise by the best of any number."""
+    standard, verdict = ladder.standard, judge(ladder.standard, mixture)
+    if not standard.sample.is_sized:
+        return verdict
+    if mixture is not None and mixture.d > 1:
+        is_settled = standard.gain_in_bic(mixture) > 0
+    else:
+        pairs = math.comb(len(mixture.weights), 2) if mixture else 0
+        is_settled = bool(
+            mixture and verdict.answer == "groups" and len(partings(standard, mixture)) == pairs
+        )
+    if is_settled:
+        return verdict
+    ladder.best(AUTO)
+    if (best := ladder.best_split()) is not mixture:
+        verdict = judge(standard, best)
+    if best and verdict.answer == "groups" and (count := len(best.weights)) != asked:
+        fault = "too many" if asked > count else "too few"
+        cautions.append(f"--components {asked} is {fault}: the BIC is lowest with {count}.")
+    return verdict
 
 
 def _candidate(mixture: Mixture, sample: Sample, standard: Standardised) -> dict[str, Any]:
@@ -117,19 +130,10 @@ def _candidate(mixture: Mixture, sample: Sample, standard: Standardised) -> dict
     }
 
 
-def _limits(
-    sample: Sample, maxima: list[Maximum], covariance: str, cautions: list[str]
-) -> Array | None:
+def _limits(sample: Sample, maxima: list[Maximum], covariance: str) -> Array | None:
     mixture = maxima[0].mixture
-    if overlaps(mixture):
-        if mixture.d == 1 and len(mixture.weights) <= intervals.MOST_PROFILED:
-            return intervals.from_profiles(
-                sample.summary(np.random.default_rng(0)), maxima, covariance
-            )
-        cautions.append(
-            "The components overlap, and these intervals rest on the likelihood's curvature alone, "
-            "so they may be too narrow."
-        )
+    if mixture.d == 1 and len(mixture.weights) <= intervals.MOST_PROFILED and overlaps(mixture):
+        return intervals.from_profiles(sample.summary(np.random.default_rng(0)), maxima, covariance)
     return intervals.from_curvature(sample, mixture, covariance)
 
 

@@ -4,6 +4,7 @@ Plain EM needs thousands of passes where components overlap. Here each pair of p
 extrapolated (SQUAREM, Varadhan and Roland 2008), and Newton steps take over where that crawls too.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,8 @@ from gmmsim.mixture.distribution import Array, Mixture
 from gmmsim.mixture.observations import Data, Statistics
 from gmmsim.mixture.parameters import DENSE, Parameters
 
-SMALLEST_STD = 1e-7
+# What sums about zero can resolve, and sums about a component's own mean.
+_SMALLEST_STD, FINEST_STD = 1e-7, 1e-14
 # Beyond so many parameters, no information matrix is made.
 MOST_PARAMETERS = 3000
 # A Newton step costs about a pass for so many parameters, and a cycle of EM three passes.
@@ -51,8 +53,9 @@ def maximise(
     newton_at = patience if newton and len(point) <= MOST_PARAMETERS else cycles
     for cycle in range(cycles):
         statistics, once = em_pass(point)
-        # Sums about zero cannot tell a narrow component's spread to more digits than these.
-        rounding = 1e-14 / shape.unpacked(once).factors.diagonal(axis1=1, axis2=2).min() ** 2
+        # The sums cannot tell a narrow component's spread to more digits than these.
+        narrowest = shape.unpacked(once).factors.diagonal(axis1=1, axis2=2).min()
+        rounding = 1e-14 / narrowest ** (2 if statistics.origin is None else 1)
         if converged := bool(np.abs(once - point).max() < max(tolerance, min(rounding, 1e-3))):
             break
         if cycle >= newton_at:
@@ -75,7 +78,8 @@ def maximise(
             point, longest = twice, max(stride / 4, 1.0)
     found = shape.unpacked(point)
     last = statistics if converged else data.expect(found)
-    return Maximum(found.mixture(), float(last.log_likelihood), converged)
+    mixture = found.mixture(is_precise=last.origin is not None)
+    return Maximum(mixture, float(last.log_likelihood), converged)
 
 
 def _newton_step(data: Data, at: Parameters, statistics: Statistics) -> Parameters | None:
@@ -118,16 +122,39 @@ def m_step(statistics: Statistics, covariance: str) -> Parameters:
         spreads[:] = (spreads * weights[..., None, None]).sum(axis=-3, keepdims=True)
     if covariance == "spherical":
         spreads = np.trace(spreads, axis1=-2, axis2=-1)[..., None, None] / d * identity
+    smallest, least = _SMALLEST_STD, statistics.least
+    if statistics.origin is not None:
+        means, smallest = means + statistics.origin, FINEST_STD
     if covariance not in DENSE or d == 1:
-        factors = np.sqrt(np.maximum(spreads, 0) + SMALLEST_STD**2) * identity
-        return Parameters(weights, means, factors, covariance)
-    # Enough to outweigh the rounding in sums about zero, so that Cholesky's method cannot fail.
-    sizes = np.trace(statistics.second, axis1=-2, axis2=-1) / mass
+        stds = np.sqrt(np.maximum(spreads, 0) + smallest**2)
+        if least is not None:
+            stds = np.maximum(stds, least.max() if covariance == "spherical" else least)
+        return Parameters(weights, means, stds * identity, covariance)
+    # Enough to outweigh the rounding in the sums, so that Cholesky's method cannot fail.
+    if statistics.origin is None:
+        sizes = (np.trace(statistics.second, axis1=-2, axis2=-1) / mass)[..., None]
+    else:
+        sizes = d * statistics.second.diagonal(axis1=-2, axis2=-1) / mass[..., None]
     if covariance == "tied":
-        sizes = sizes.max(axis=-1, keepdims=True)
-    floor = SMALLEST_STD**2 + _ROUNDING * sizes
-    factors = np.linalg.cholesky(spreads + floor[..., None, None] * identity)
-    return Parameters(weights, means, factors, covariance)
+        sizes = sizes.max(axis=-2, keepdims=True)
+    spreads = spreads + (smallest**2 + _ROUNDING * sizes)[..., None] * identity
+    if least is not None:
+        spreads = _no_narrower(spreads, least)
+    return Parameters(weights, means, np.asarray(np.linalg.cholesky(spreads), float), covariance)
+
+
+def _no_narrower(spreads: Array, least: Array) -> Array:
+    """The likeliest covariances that are in no direction below diag(least²)."""
+    floor = np.diag(least**2)
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(spreads - floor)
+        return spreads
+    # In units of their sum, the two have the same axes, and add up to 1 along each.
+    unit = np.linalg.cholesky(spreads + floor)
+    own = np.linalg.inv(unit) * least
+    shares, vectors = np.linalg.eigh(own @ own.mT)
+    axes = unit @ vectors
+    return np.asarray(spreads + axes * np.maximum(2 * shares - 1, 0)[..., None, :] @ axes.mT)
 
 
 def from_memberships(x: Array, memberships: Array, *, full: bool) -> Mixture:

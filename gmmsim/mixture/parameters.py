@@ -44,13 +44,13 @@ class Parameters(NamedTuple):
     def full(self) -> bool:
         return self.covariance in DENSE and self.d > 1
 
-    def mixture(self) -> Mixture:
+    def mixture(self, *, is_precise: bool = False) -> Mixture:
+        """Unless it `is_precise`, a variance is known only as well as sums about zero tell it."""
         if not self.full:
             return Mixture(self.weights, self.means, self.factors.diagonal(axis1=1, axis2=2))
         covariances = self.factors @ self.factors.transpose(0, 2, 1)
-        return Mixture.from_covariances(
-            self.weights, self.means, covariances + 1e-14 * np.eye(self.d)
-        )
+        ridge = 1e-14 * (covariances if is_precise else 1) * np.eye(self.d)
+        return Mixture.from_covariances(self.weights, self.means, covariances + ridge)
 
     @property
     def d(self) -> int:

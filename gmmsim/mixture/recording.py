@@ -7,6 +7,9 @@ import numpy as np
 
 from gmmsim.mixture.distribution import Array
 
+# As a share of the std: the step that exact values are given, among others that are intervals.
+EXACT = 1e-6
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -30,3 +33,8 @@ class Recording:
         edges = self.origin + self.step * (steps.clip(lowest, highest)[:, None] + [-0.5, 0.5])
         edges[steps <= lowest, 0], edges[steps >= highest, 1] = -np.inf, np.inf
         return np.asarray(edges)
+
+    def middles(self, edges: Array) -> Array:
+        """The value that is written down for each interval."""
+        lower, upper = edges.T
+        return np.where(np.isinf(lower), upper - self.step / 2, lower + self.step / 2)

@@ -30,6 +30,7 @@ WITH_THE_DEFAULT_LEARNER = (
 def take_back(released):
     """Each of these has its upgrade step in CHANGELOG.md."""
     released["signatures"]["two_gaussians"]["reduction"]["default"] = "'held_out'"
+    released["signatures"]["fit"]["components"]["default"] = "'auto'"
     committee, two_gaussians = (released["settings"][key] for key in ("committee", "two_gaussians"))
     committee["method.init"]["default"] = "auto"
     committee["method.solver"]["default"] = "lbfgs"

@@ -44,7 +44,7 @@ def digits(found, expected):
     ],
 )
 def test_real_files(shared, name, columns, expected):
-    found = gmmsim.fit(shared(f"data/{name}"), columns)
+    found = gmmsim.fit(shared(f"data/{name}"), columns, components=2)
     digits(
         [*found.weights, *np.ravel(found.means), *np.ravel(found.stds), found.log_likelihood],
         expected,
@@ -60,13 +60,13 @@ def test_the_crabs(shared):
         ]
 
     path = shared("data/crabs.txt")
-    found = gmmsim.fit(path, counts="freq")
+    found = gmmsim.fit(path, counts="freq", components=2)
     digits(
         [*in_classes(vars(found)), found.log_likelihood],
         "0.45276 13.7791 19.2967 4.6549 3.1208 -2952.696",
     )
     assert found.weakly_determined
-    digits(gmmsim.fit(path, counts="freq", ends="closed").weights[0], "0.43274")
+    digits(gmmsim.fit(path, counts="freq", ends="closed", components=2).weights[0], "0.43274")
     for sheppard, expected in (
         (True, "0.42400 13.3975 19.3029 4.5023 3.0961 0.53301 14.3723 19.5688 4.7616 2.8627"),
         (False, "0.42406 13.3980 19.3031 4.5116 3.1094 0.53298 14.3720 19.5688 4.7703 2.8773"),
@@ -128,6 +128,7 @@ def test_no_header_missing_cells_and_parquet():
     [
         (CLEAN + "1O.5,1,a\n", "Größe", r"line 602, column 1 \(Größe\): '1O.5' is not a number"),
         ("x\n1O.5\n" + ONE, None, "line 2, column 1"),
+        ("x\n#DIV/0!\n" + ONE, "x", "line 2, column 1"),
         (CLEAN + "#DIV/0!,1,a\n", "Größe", "line 602, column 1"),
         (CLEAN + "\n\n1,-inf,a\n", "width", "line 604, column 2.*infinite"),
         (CLEAN + "1,5,2,a\n" + BODY, "width", "line 602, column 4: this row has 4 fields"),
@@ -140,7 +141,7 @@ def test_no_header_missing_cells_and_parquet():
         (CLEAN, "widht", "Did you mean width"),
         ("x\n" + "3\n" * 40, None, "constant"),
         ("x\n" + "0\n1\n" * 40, None, "only 2 distinct values"),
-        ("x\n1\n2\n3\n", None, "too few rows"),
+        ("x\n1\n2\n", None, "too few rows"),
         ("", None, "no rows"),
     ],
 )
@@ -178,7 +179,7 @@ def test_every_way_of_writing_classes_gives_the_same_table():
     np.testing.assert_allclose(
         written(["<7", *(f"[{a}, {a + 1})" for a in edges[1:-2]), "18+"]).edges, expected
     )
-    assert gmmsim.fit(edges[:-1] + 0.5, counts=counts).means == pytest.approx(
+    assert gmmsim.fit(edges[:-1] + 0.5, counts=counts, components=2).means == pytest.approx(
         gmmsim.fit(VALUES[:, 0]).means, abs=0.1
     )
 
@@ -187,7 +188,7 @@ def test_every_way_of_writing_classes_gives_the_same_table():
 def test_intervals_cover_the_truth(method, repeats):
     rng, hits = np.random.default_rng(1), []
     for _ in range(repeats):
-        found = gmmsim.fit(TRUTH.sample(1000, rng)[:, 0], method=method)
+        found = gmmsim.fit(TRUTH.sample(1000, rng)[:, 0], method=method, components=2)
         limits = np.concatenate([found.intervals[name] for name in ("weights", "means", "stds")])
         truth = [*TRUTH.weights, *TRUTH.means[:, 0], *TRUTH.stds[:, 0]]
         hits.append((limits[:, 0] <= truth) & (truth <= limits[:, 1]))

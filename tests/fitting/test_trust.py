@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -67,9 +68,9 @@ def test_columns_of_arrays_frames_and_ranges():
     x = np.column_stack([TWO, 3 * TWO[::-1] + np.arange(200) % 7, np.arange(200.0)])
     frame = pd.DataFrame(x, columns=list("abc")).assign(label="text")
     assert gmmsim.fit(x, column=1).means == gmmsim.fit(frame, "a").means == gmmsim.fit(TWO).means
-    both = gmmsim.fit(x[:, :2])
-    assert gmmsim.fit(x, "1-2").means == gmmsim.fit(frame, "a:b").means == both.means
-    assert "label" in gmmsim.fit(frame).notes[0]
+    two = partial(gmmsim.fit, components=2)
+    assert two(x, "1-2").means == two(frame, "a:b").means == two(x[:, :2]).means
+    assert "label" in two(frame).notes[0]
     assert np.array_equal(gmmsim.fit(frame, "a").predict(frame), TWO > 15)
 
 
@@ -126,7 +127,8 @@ def test_eight_peaks_are_all_found_and_counted():
 def test_outliers_and_spikes_are_named_with_their_lines():
     column = "x\n" + "".join(f"{x}\n" for x in TWO)
     with pytest.raises(InputError, match=r"1750 \(line 202\)"):
-        fitted(column + "1750\n")
+        fitted(column + "1750\n", components=2)
+    assert "1750 (line 202)" in fitted(column + "1750\n").cautions[0]
     assert "60 (line 202), 75 (line 203)" in fitted(column + "60\n75\n").cautions[0]
     assert "30 rows are exactly 12 (first: line 202)" in fitted(column + "12\n" * 30).cautions[0]
 

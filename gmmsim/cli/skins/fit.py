@@ -2,6 +2,7 @@
 
 import math
 import os
+import textwrap
 from dataclasses import fields
 from typing import Any
 
@@ -31,13 +32,11 @@ def fit(data: os.PathLike[str], *, json: bool = False, **keywords: Any) -> None:
     written = {key: str(path) for key, path in paths.items() if path}
 
     if json:
-        content = {
-            each.name: getattr(found, each.name) for each in fields(found) if each.name != "mixture"
-        }
+        content = {each.name: getattr(found, each.name) for each in fields(found) if each.repr}
         several = {"covariances": found.mixture.covariances.tolist()} if found.mixture.d > 1 else {}
         print_json(content | several | written)
         return
-    print(components_table(found).as_text())
+    print(textwrap.fill(found.summary, 100), components_table(found).as_text(), sep="\n\n")
     if found.bic is not None:
         print(f"\nlog-likelihood {found.log_likelihood:.3f}, BIC {found.bic:.1f}")
     if found.table:
@@ -88,7 +87,11 @@ def _bic_table(found: Fit) -> TextTable:
             scores = [f"{each['log_likelihood']:.2f}", f"{each['bic']:.1f}"]
         mark = "←" if each["components"] == len(found.weights) else ""
         rows.append([str(each["components"]), *scores, mark])
-    return TextTable("The lowest BIC is chosen", ["components", "log-likelihood", "BIC", ""], rows)
+    return TextTable(
+        "Gaussian mixtures; a lower BIC is better",
+        ["components", "log-likelihood", "BIC", ""],
+        rows,
+    )
 
 
 def _candidates(found: Fit) -> TextTable:

@@ -16,6 +16,11 @@ def check(problem: Problem, method: Method) -> None:
         raise InputError(
             f"problem.layout=simplex needs problem.d of at least k − 1 = {problem.k - 1}."
         )
+    if recording := problem.recording():
+        if problem.d > 1:
+            raise InputError("problem.rounding, problem.below and problem.above need problem.d=1.")
+        if not recording.below + recording.step < recording.above:
+            raise InputError("problem.below must be under problem.above, by more than a step.")
     estimator = f"method.estimator={method.estimator}"
     if method.estimator == "moments" and not method.fits_only(2, problem):
         raise InputError(

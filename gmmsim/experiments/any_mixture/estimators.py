@@ -27,6 +27,11 @@ class Instance:
     x: Array
     labels: Labels
 
+    def sample(self) -> Sample:
+        """As intervals, if the values were rounded or stopped at a limit."""
+        sample, recording = Sample(self.x, []), self.problem.recording()
+        return sample.recorded(recording) if recording else sample
+
 
 class Guess(NamedTuple):
     """Without `labels`, each point goes to its likeliest component."""
@@ -39,9 +44,12 @@ Estimator = Callable[[Instance, int, Method, np.random.Generator], Guess | None]
 
 
 def _mle(instance: Instance, count: int, method: Method, _: np.random.Generator) -> Guess | None:
-    if count == 1:
+    sample = instance.sample()
+    if count == 1 and sample.edges is None:
         return from_labels(instance.x, np.zeros(len(instance.x), int), method)
-    standard, centre, scale = Sample(instance.x, []).standardised()
+    if len(sample.x) < 3:
+        return None
+    standard, centre, scale = sample.standardised()
     found = climbs.maxima(standard, count, method.covariance, method.starts)
     return Guess(found[0].mixture.rescaled(scale, centre)) if found else None
 

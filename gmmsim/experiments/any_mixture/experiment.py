@@ -17,15 +17,18 @@ from gmmsim.experiments.any_mixture.estimators import (
 )
 from gmmsim.experiments.any_mixture.settings import ERRORS, Method, Metrics, Problem, complete
 from gmmsim.experiments.any_mixture.theory import predict, predicted_overlap
-from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture import Mixture
+from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.moments import detection
-from gmmsim.mixture.parameters import parameter_count
+from gmmsim.mixture.parameters import Parameters, parameter_count
 from gmmsim.spec.experiment import Experiment, Streams
 
 
 def draw(problem: Problem, streams: Streams) -> Instance:
     truth = problem.truth()
     x, labels = truth.sample_with_labels(problem.n, streams.rng("sample", problem.d))
+    if recording := problem.recording():
+        x = recording.middles(recording.edges(x[:, 0]))[:, None]
     return Instance(problem, truth, x, labels)
 
 
@@ -35,8 +38,11 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
         estimator_of(method)(instance, count, method, streams.rng("estimator", count))
         for count in method.counts(problem)
     )
-    scored = [(_bic(guess.mixture, x), guess) for guess in guesses if guess]
+    sample = instance.sample()
+    scored = [(_bic(guess.mixture, sample), guess) for guess in guesses if guess]
     single = from_labels(x, np.zeros(len(x), int), method).mixture
+    if sample.edges is not None and len(sample.x) > 2:
+        single = sample.every_class().gaussian()
     bic, guess = min(scored, key=lambda pair: pair[0], default=(math.inf, Guess(single)))
     count = len(guess.mixture.weights) if scored else 0
     fitted = guess.mixture
@@ -53,8 +59,8 @@ def measure(instance: Instance, method: Method, streams: Streams) -> Metrics:
         predicted_overlap=predicted_overlap(problem, method),
         components_found=count,
         right_count=count == problem.k if may_choose else None,
-        detected=count > 1 and bic < _bic(single, x),
-        p_value=detection.p_value(x @ detection.best_direction(truth)) if method.test else None,
+        detected=count > 1 and bic < _bic(single, sample),
+        p_value=_p_value(sample, truth) if method.test else None,
         outcome=_outcome(count, problem.k),
         weights=fitted.weights.tolist() if scored else None,
         means=fitted.means.tolist() if scored else None,
@@ -70,10 +76,20 @@ def _outcome(count: int, k: int) -> str:
     return "too_many" if count > k else "too_few"
 
 
-def _bic(mixture: Mixture, x: Array) -> float:
+def _p_value(sample: Sample, truth: Mixture) -> float:
+    if sample.edges is not None:
+        return detection.p_value_of_classes(sample.every_class())
+    return detection.p_value(sample.x @ detection.best_direction(truth))
+
+
+def _bic(mixture: Mixture, sample: Sample) -> float:
     form = "diagonal" if mixture.correlations is None else "full"
     free = parameter_count(len(mixture.weights), mixture.d, form)
-    return free * math.log(len(x)) - 2 * float(mixture.log_density(x).sum())
+    if sample.edges is None:
+        total = mixture.log_density(sample.x).sum()
+    else:
+        total = sample.observations().expect(Parameters.of(mixture, form)).log_likelihood
+    return free * math.log(sample.n) - 2 * float(total)
 
 
 def oracles(problem: Problem, method: Method) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """The mixture experiment's settings and metrics."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from gmmsim.mixture import Mixture, mixture_file
+from gmmsim.mixture.recording import EXACT, Recording
 from gmmsim.spec.settings import setting
 
 SHORTHAND = ("separation", "spread", "layout")
@@ -29,6 +31,21 @@ class Problem:
     mixture: str | None = setting(
         None, parse=mixture_file.canonical_text, help="A YAML file; replaces the five above"
     )
+    rounding: float | None = setting(
+        None, above=0, help="For d=1: values are rounded to this step, and mle fits intervals"
+    )
+    below: float | None = setting(None, help="For d=1: lower values are known only to be so low")
+    above: float | None = setting(None, help="For d=1: higher values are known only to be so high")
+
+    def recording(self) -> Recording | None:
+        """None if the values are exact."""
+        if self.rounding is None and self.below is None and self.above is None:
+            return None
+        return Recording(
+            self.rounding or EXACT * float(self.truth().std[0]),
+            below=-math.inf if self.below is None else self.below,
+            above=math.inf if self.above is None else self.above,
+        )
 
     def truth(self) -> Mixture:
         if self.mixture is not None:

@@ -7,8 +7,10 @@ import numpy as np
 from gmmsim.experiments.any_mixture.settings import ERRORS, Method, Problem
 from gmmsim.files.cache import remembered
 from gmmsim.mixture import Mixture, information
+from gmmsim.mixture.histogram import Histogram
 from gmmsim.mixture.moments import detection
 from gmmsim.mixture.parameters import Parameters, parameter_count
+from gmmsim.mixture.recording import Recording
 
 _MOST_PARAMETERS = 1000
 _MOST_DRAWS, _MOST_NUMBERS = 50_000, 4_000_000
@@ -21,7 +23,7 @@ def predict(
     if spike and level == 0.5 and 0 < threshold < 1:
         return problem.d * (1 / spike**2 + threshold / spike) / (1 - threshold)
     if metric == "p_value" and method.test and 0 < threshold < level:
-        needed = detection.samples_needed(problem.truth(), threshold, level)
+        needed = detection.samples_needed(problem.truth(), threshold, level, problem.recording())
         return needed if np.isfinite(needed) else None
     form = method.covariance
     is_efficient = method.estimator in ("mle", "oracle") and method.fits_only(problem.k, problem)
@@ -31,6 +33,8 @@ def predict(
     if parameter_count(problem.k, problem.d, form) > _MOST_PARAMETERS:
         return None
     labelled = method.estimator == "oracle"
+    if labelled and problem.recording():
+        return None
     return (_error_quantile(replace(problem, n=2), form, labelled, metric, level) / threshold) ** 2
 
 
@@ -38,28 +42,38 @@ def predict(
 def _error_quantile(
     problem: Problem, form: str, labelled: bool, metric: str, level: float
 ) -> float:
-    return error_quantile(problem.truth(), form, labelled, metric, level)
+    return error_quantile(problem.truth(), form, labelled, metric, level, problem.recording())
 
 
-def error_quantile(truth: Mixture, form: str, labelled: bool, metric: str, level: float) -> float:
+def error_quantile(
+    truth: Mixture,
+    form: str,
+    labelled: bool,
+    metric: str,
+    level: float,
+    recording: Recording | None = None,
+    most_draws: int = _MOST_DRAWS,
+) -> float:
     """Of √n × the error, in the normal limit. NaN where the components cannot be told apart."""
     at = Parameters.of(truth, form)
     if labelled:
         matrix = np.diag(np.repeat(at.weights, 1 + at.d + len(at.pairs[0])))
+    elif recording:
+        matrix = Histogram.expected(truth, recording, 1).classes().information(at)
     else:
         matrix = information.fisher_information(truth, form)
     if (steps := information.error_steps(matrix, at)) is None:
         return np.nan
-    count = min(_MOST_DRAWS, _MOST_NUMBERS // len(steps))
-    draws = np.tensordot(np.random.default_rng(0).standard_normal((count, len(steps))), steps, 1)
-    weights, means, _ = information.changes(at, draws)
-    errors = {
-        "mean_error": np.linalg.norm(means, axis=2),
-        "scaled_mean_error": np.linalg.norm(draws[..., 1 : 1 + at.d], axis=2),
-        "weight_error": np.abs(weights),
-        "covariance_error": np.sqrt(2) * np.linalg.norm(draws[..., 1 + at.d :], axis=2),
-    }
-    return float(np.quantile(errors[metric].max(axis=1), level))
+    count = min(most_draws, _MOST_NUMBERS // len(steps))
+    weights, means, _ = information.changes(at, steps)
+    offsets = {
+        "mean_error": means,
+        "scaled_mean_error": steps[..., 1 : 1 + at.d],
+        "weight_error": weights[..., None],
+        "covariance_error": np.sqrt(2) * steps[..., 1 + at.d :],
+    }[metric]
+    draws = np.tensordot(np.random.default_rng(0).standard_normal((count, len(steps))), offsets, 1)
+    return float(np.quantile(np.linalg.norm(draws, axis=2).max(axis=1), level))
 
 
 def predicted_overlap(problem: Problem, method: Method) -> float | None:

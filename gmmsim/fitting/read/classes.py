@@ -143,6 +143,7 @@ def with_edges(sample: Sample, edges: Array, ends: str | None, reading: str) -> 
         names=sample.names[:1],
         counts=counts,
         edges=edges,
+        steps=float(widths.min()),
         width=float(widths.mean()) if np.allclose(widths, widths[0], rtol=1e-3) else 0.0,
         notes=[*sample.notes, note],
     )

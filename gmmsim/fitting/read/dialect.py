@@ -14,8 +14,8 @@ NONE = "\x1f"
 DELIMITERS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " ", "none": NONE}
 # Not #N/A or #DIV/0!, which are cells.
 COMMENT = re.compile(r"\s*(#(?!N/?A\b|[A-Z/0]+[!?])|```)", re.IGNORECASE)
-# A class of a frequency table: 10-20, <10, 30+, [10, 20).
-_STARTS_LIKE_A_NUMBER = re.compile(r"\s*[-+−<>≤≥=\[(]*\s*[.,]?\d")
+# A class of a frequency table: 10-20, <10, 30+, [10, 20). Or a spreadsheet's error.
+_STARTS_LIKE_A_NUMBER = re.compile(r"\s*([-+−<>≤≥=\[(]*\s*[.,]?\d|#[A-Z/0]+[!?])")
 
 Row = list[str]
 
@@ -151,6 +151,8 @@ def _numbered_by_pandas(body: list[Row]) -> Row:
     It has an empty cell over the index. A lone 0 is a value if the column has others like it.
     """
     first, *others = ([cell.strip() for cell in row] for row in body)
+    while len(first) > 1 and not first[-1]:
+        first.pop()
     start = int(first[0] == "")
     is_numbered = first[start:] == [str(at) for at in range(len(first) - start)]
     are_like_it = any(row == first for row in others) or all(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gmmsim.errors import InputError, check_choice
 from gmmsim.fitting.read.classes import (
@@ -59,6 +60,9 @@ class TableOptions:
                 "--classes, --ends and --sample-size describe a frequency table, so they need "
                 "--counts."
             )
+        for flag, limit in (("--below", self.below), ("--above", self.above)):
+            if limit is not None and not math.isfinite(limit):
+                raise InputError(f"{flag} must be a finite number, got {limit}.")
         for code in self.codes:
             if re.match(r"\s*[<>≤≥](?!na>)", code, re.IGNORECASE):
                 raise InputError(
@@ -149,7 +153,7 @@ def _with_limits(table: ChosenColumns, options: TableOptions) -> tuple[Sample, C
     return replace(sample, recording=recording), table
 
 
-def _innermost(column: RawColumn, values: Array, is_past: Array) -> float:
+def _innermost(column: RawColumn, values: Array, is_past: NDArray[np.bool_]) -> float:
     """The highest of the limits. All that is under it counts as under it, if that loses little."""
     is_past = is_past & ~np.isnan(values)
     if not is_past.any():
@@ -171,7 +175,7 @@ def _to_sample(table: ChosenColumns, options: TableOptions) -> Sample:
     else:
         x = labelled
     if not is_table and options.below is not None:
-        x = np.maximum(x, options.below)
+        x = np.where(x == -np.inf, options.below, x)
     counts = None if table.counts is None else _counts(table.counts, options.codes)
     kept = ~np.isnan(x).any(axis=1)
     if counts is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from gmmsim.mixture import Mixture
 from gmmsim.mixture.best_fit import starts
 from gmmsim.mixture.best_fit.by_moments import by_moments
 from gmmsim.mixture.best_fit.sample import Sample
-from gmmsim.mixture.likelihood import SMALLEST_STD, Maximum, m_step, maximise
+from gmmsim.mixture.likelihood import Maximum, m_step, maximise
 from gmmsim.mixture.observations import Data
 from gmmsim.mixture.parameters import DENSE, Parameters
 
@@ -29,8 +30,8 @@ _MOST_ROUNDS_OF_MOVES = 8
 _SAME = 1e-3
 # A component needs so many more points than dimensions.
 _SPARE_POINTS = 1.5
-# With less gain in log-likelihood over one Gaussian, a split that looks sharp may do so by luck.
-CLEAR_GAIN = 25.0
+# In stds: how far from every other a component must be, if it is as narrow as the resolution.
+_CLEAR = 5.0
 
 Rule = Callable[[Parameters], Any]
 
@@ -60,8 +61,19 @@ def maxima(
     return found
 
 
+def glance(sample: Sample, components: int, covariance: str, count: int | None) -> list[Maximum]:
+    """Only the winner of the race, if any is sound: enough to see whether a search is worth it."""
+    return _search(sample, components, covariance, count, _SPARE_POINTS, is_glance=True)
+
+
 def _search(
-    sample: Sample, components: int, covariance: str, count: int | None, spare: float
+    sample: Sample,
+    components: int,
+    covariance: str,
+    count: int | None,
+    spare: float,
+    *,
+    is_glance: bool = False,
 ) -> list[Maximum]:
     rng = np.random.default_rng(0)
     summary = sample.summary(rng)
@@ -73,6 +85,8 @@ def _search(
 
     clustered = summary.drawn(_CLUSTERED_ROWS, rng)
     stack = starts.from_clusters(clustered, components, count, covariance, rng)
+    if is_glance:
+        return list(islice(_race(rule, data, stack), 1))
     found = list(_race(rule, data, stack))
     for start in _other_starts(summary, components, covariance):
         found.append(scout(data, start, covariance))
@@ -169,30 +183,22 @@ def _has_collapsed(found: Maximum, is_degenerate: Rule) -> bool:
 
 
 def _is_degenerate(sample: Sample, spare: float, at: Parameters) -> Any:
-    """A component that shrinks onto a few points makes the likelihood unbounded, and meaningless.
+    """A component that shrinks onto a few points, or onto a tie among others, means nothing.
 
-    So none may be narrower than the noise of the data's own rounding, or rest on too few points.
+    So none may rest on too few points, or be as narrow as the noise of the data's own rounding
+    unless it stands clear of the others.
     """
-    least = np.maximum(np.divide(sample.steps, np.sqrt(12)), 4 * SMALLEST_STD * (1 + 3 * at.full))
-    narrowest = np.linalg.svd(at.factors / np.reshape(least, (-1, 1)), compute_uv=False)[..., -1]
+    steps = np.broadcast_to(sample.steps, at.d)
+    least = np.maximum(steps / np.sqrt(12), sample.least)[:, None] * 1.001
+    if at.full:  # a covariance matrix has only so many digits
+        least = np.maximum(
+            least, 2e-6 * np.sqrt(at.d) * np.linalg.norm(at.factors, axis=-1)[..., None]
+        )
+    is_narrow = np.linalg.svd(at.factors / least, compute_uv=False)[..., -1] < 1
+    if is_narrow.any():
+        widened = at.factors @ at.factors.mT * (1 + 1e-9 * np.eye(at.d)) + np.diag(steps**2 / 4)
+        gaps = at.means.mT[..., None, :, :] - at.means[..., None]
+        squares = (gaps * np.linalg.solve(widened, gaps)).sum(axis=-2)
+        is_narrow &= (squares < _CLEAR**2).sum(axis=-2) > 1
     points = spare + (at.d if at.covariance in DENSE else 1) * (at.covariance != "tied")
-    return ((narrowest < 1) | (at.weights * sample.n < points)).any(axis=-1)
-
-
-def rests_on_few_rows(mixture: Mixture, sample: Sample) -> bool:
-    """Whether a component, though not degenerate, may be an accident of its rows."""
-    few = min(5 + 2 * mixture.d, sample.n / len(mixture.weights) / 3)
-    return sample.is_sized and bool(sample.n * mixture.weights.min() < few)
-
-
-def is_accident(mixture: Mixture, sample: Sample, gain: float) -> bool:
-    """Whether a maximum is one Gaussian but for a few rows, given its `gain` over one Gaussian.
-
-    Two or three close points can always be had, and BIC does not allow for looking for them.
-    """
-    return bool(
-        len(mixture.weights) == 2
-        and rests_on_few_rows(mixture, sample)
-        and np.abs(mixture.means).max() < 4
-        and gain < CLEAR_GAIN
-    )
+    return (is_narrow | (at.weights * sample.n < points)).any(axis=-1)

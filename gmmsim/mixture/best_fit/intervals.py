@@ -1,6 +1,7 @@
 """95% intervals from the likelihood, as lows and highs (2, parameters), in standard units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,10 +51,11 @@ def from_profiles(sample: Sample, maxima: Sequence[Maximum], covariance: str) ->
     best = maxima[0].mixture
     lowest = maxima[0].log_likelihood - _DROP
     seen = [_unbounded(each.mixture) for each in maxima if each.log_likelihood > lowest]
-    valley = _Valley(sample, best, covariance)
+    valley = Valley(sample, best, covariance, _DROP)
     for which in range(3 * len(best.weights)):
         for sign in (-1, 1):
-            seen += map(_unbounded, valley.walk(which, sign))
+            met = valley.walk(partial(valley.entry, which), sign)
+            seen += (_unbounded(valley.mixture(each).ordered()) for each in met[1:])
     ends = np.array([np.min(seen, axis=0), np.max(seen, axis=0)])
     ends = np.where(np.abs(ends - seen[0]) > _UNBOUNDED, [[-np.inf], [np.inf]], ends)
     return _bounded(ends, best)
@@ -67,41 +69,41 @@ class _Height(NamedTuple):
     slope: Array
 
 
-class _Valley:
-    """The one-dimensional mixtures whose log-likelihood is within _DROP of the best one's.
+class Valley:
+    """The mixtures about a maximum whose log-likelihood is within `drop` of its own.
 
-    A position is an offset from the best, in about standard errors, which suits the optimiser.
+    A position is an offset from the maximum, in about standard errors, which suits the optimiser.
     """
 
-    def __init__(self, sample: Sample, best: Mixture, covariance: str) -> None:
-        self._data, self._covariance, self._k = sample.observations(), covariance, len(best.weights)
-        top = Parameters.of(best, covariance)
-        self._edge = self._data.expect(top).log_likelihood - _DROP
-        free = top.free_steps()
-        values, vectors = np.linalg.eigh(free.T @ self._data.information(top) @ free)
-        units = self._units(best.stds[:, 0]).reshape(-1, 1)
-        self._basis = units * free @ vectors / np.sqrt(np.abs(values).clip(4))
-        self._origin = np.column_stack(
-            [np.log(best.weights), best.means, np.log(best.stds)]
-        ).ravel()
-        self._narrowest = np.log(max(np.max(sample.steps) / np.sqrt(12), best.stds.min() / 20))
+    def __init__(self, sample: Sample, best: Mixture, covariance: str, drop: float) -> None:
+        self._data, self._top = sample.observations(), Parameters.of(best, covariance)
+        self._edge = self._data.expect(self._top).log_likelihood - drop
+        free = self._top.free_steps()
+        values, vectors = np.linalg.eigh(free.T @ self._data.information(self._top) @ free)
+        self._basis = free @ vectors / np.sqrt(np.abs(values).clip(4))
+        self.top = np.zeros(len(values))
+        # The likelihood rises without end as a component shrinks onto a point.
+        narrowest = np.maximum((sample.least / best.stds).max(axis=1), 1 / 20).clip(max=1)
+        self._least_stretch = np.sqrt(2) * np.log(narrowest)[:, None]
         self._heights: dict[bytes, _Height] = {}
 
-    def walk(self, which: int, sign: int) -> list[Mixture]:
-        """Those that are met while one entry of `_unbounded` is pushed down or up."""
+    def walk(self, function: Callable[[Array], tuple[float, Array]], sign: int) -> list[Array]:
+        """The positions that are met while a function of them is pushed down or up.
+
+        The function gives its value and its gradient.
+        """
         from scipy.optimize import minimize  # slow to import
 
-        start, met = np.zeros(self._basis.shape[1]), []
-        scale = -sign / np.linalg.norm(self._entry(start, which)[1])
+        start, met = self.top, [self.top]
+        scale = -sign / (np.linalg.norm(function(start)[1]) + 1e-300)
 
         def inwards(position: Array) -> tuple[float, Array]:
-            value, slope = self._entry(position, which)
+            value, slope = function(position)
             return scale * value, scale * slope
 
         def note(position: Array) -> None:
-            height = self._height(position)
-            if height.margin > -0.05:
-                met.append(height.parameters.mixture().ordered())
+            if self._height(position).margin > -0.05:
+                met.append(position.copy())
 
         inside = {
             "type": "ineq",
@@ -116,37 +118,49 @@ class _Valley:
             constraints=inside,
             callback=note,
             options={"maxiter": 30, "ftol": 0.01},
-        )
-        note(end.x)
+        ).x
+        # A walk that is cut short ends outside.
+        for _ in range(30):
+            if self._height(end).margin > -0.05:
+                break
+            end = 0.95 * end
+        note(end)
         return met
 
-    def _entry(self, position: Array, which: int) -> tuple[float, Array]:
-        """A log odds, a mean or a log std, and its gradient."""
-        kind, component = divmod(which, self._k)
+    def mixture(self, position: Array) -> Mixture:
+        return self._moved(position).mixture(is_precise=True)
+
+    def entry(self, which: int, position: Array) -> tuple[float, Array]:
+        """In one dimension: a log odds, or what moves a mean or a log std; and its gradient."""
+        kind, component = divmod(which, count := len(self._top.weights))
         if kind:
             row = self._basis[3 * component + kind]
-            return self._origin[3 * component + kind] + row @ position, row
+            return row @ position, row
         weights = self._height(position).parameters.weights.clip(1e-12, 1 - 1e-12)
-        slope = (np.eye(self._k)[component] - weights) / (1 - weights[component])
+        slope = (np.eye(count)[component] - weights) / (1 - weights[component])
         return logit(weights[component]), slope @ self._basis[::3]
+
+    def _moved(self, position: Array) -> Parameters:
+        top = self._top
+        step = np.nan_to_num(self._basis @ position).reshape(len(top.weights), -1)
+        spreads = step[:, 1 + top.d :]
+        spreads[:] = spreads.clip(-(most := 20 / top.d), most)
+        spreads[:, : top.d] = spreads[:, : top.d].clip(self._least_stretch)
+        step[:, 0] = step[:, 0].clip(-30, 30)
+        return top.moved(step.clip(-1e6, 1e6))
 
     def _height(self, position: Array) -> _Height:
         """Remembered, since the optimiser asks for each of its parts in turn."""
         if (key := position.tobytes()) not in self._heights:
-            rows = (self._origin + self._basis @ position).reshape(self._k, 3).clip(-30, 30)
-            log_weights, means, log_stds = rows.T
-            weights = np.exp(log_weights - log_weights.max())
-            weights /= weights.sum()
-            stds = np.exp(log_stds.clip(self._narrowest))
-            at = Parameters(weights, means[:, None], stds[:, None, None], self._covariance)
+            at = self._moved(position)
             statistics = self._data.expect(at)
-            slope = (statistics.gradient(at) / self._units(stds)).ravel() @ self._basis
-            self._heights[key] = _Height(at, statistics.log_likelihood - self._edge, slope)
+            # From the units of `at` to those of the top. For correlations it is only near.
+            slope, means = statistics.gradient(at), slice(1, 1 + at.d)
+            turned = np.linalg.solve(at.factors, self._top.factors).mT
+            slope[:, means] = (turned @ slope[:, means, None])[..., 0]
+            margin = statistics.log_likelihood - self._edge
+            self._heights[key] = _Height(at, margin, slope.ravel() @ self._basis)
         return self._heights[key]
-
-    def _units(self, stds: Array) -> Array:
-        """What a unit step of `Parameters.moved` does to each log weight, mean and log std."""
-        return np.column_stack([np.ones(self._k), stds, np.full(self._k, 0.5**0.5)])
 
 
 def _unbounded(mixture: Mixture) -> Array:

@@ -9,6 +9,7 @@ from gmmsim.mixture import Array, Mixture
 from gmmsim.mixture.best_fit.kmeans import kmeans
 from gmmsim.mixture.best_fit.sample import Sample
 from gmmsim.mixture.likelihood import maximise
+from gmmsim.mixture.observations import Points
 
 _CLUSTERED_ROWS, _KMEANS_STEPS, _CYCLES = 2000, 10, 40
 
@@ -17,7 +18,7 @@ def one_climb(x: Array, components: int, covariance: str, rng: np.random.Generat
     """For x (n, d) at any scale. It stops once it is well within its sampling error."""
     sample, centre, scale = Sample(x, []).standardised()
     found = maximise(
-        sample.observations(),
+        Points(sample.x),
         cluster_start(sample.x, components, rng),
         covariance=covariance,
         tolerance=0.01 / np.sqrt(sample.n),

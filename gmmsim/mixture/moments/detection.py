@@ -6,21 +6,30 @@ In several dimensions the test looks along one direction, which must be chosen w
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import chdtri, chndtrinc
+from scipy.special import chdtrc, chdtri, chndtrinc
 
 from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture.histogram import Histogram
 from gmmsim.mixture.moments import normality
 from gmmsim.mixture.moments.summary import projected
+from gmmsim.mixture.recording import Recording
 
 _SIMULATIONS = 4000
 # The statistic's law under one Gaussian depends on n alone, and from here on no longer changes.
 _LARGEST_SIMULATED = 400
+_MANY = 10_000
 
 
 def p_value(values: Array) -> float:
     null = _null_statistics(min(len(values), _LARGEST_SIMULATED))
     beyond = len(null) - np.searchsorted(null, normality.smooth_test(values[None])[0])
     return float((beyond + 1) / (len(null) + 1))
+
+
+def p_value_of_classes(histogram: Histogram) -> float:
+    """The same test, for values that are known only to an interval. Its law is taken to be χ²."""
+    statistic, degrees = normality.smooth_test_of_classes(histogram)
+    return float(chdtrc(degrees, statistic)) if degrees else 1.0
 
 
 @lru_cache(maxsize=64)
@@ -41,8 +50,17 @@ def best_direction(mixture: Mixture) -> Array:
     return max(candidates, key=lambda each: normality.noncentrality(projected(mixture, each)))
 
 
-def samples_needed(mixture: Mixture, size: float, power: float) -> float:
+def samples_needed(
+    mixture: Mixture, size: float, power: float, recording: Recording | None = None
+) -> float:
     """For large n, where the statistic is a noncentral χ²."""
-    wanted = chndtrinc(chdtri(normality.DEGREES, size), normality.DEGREES, 1 - power)
-    each = normality.noncentrality(projected(mixture, best_direction(mixture)))
-    return float(wanted / each) if each > 1e-18 else np.inf
+    if recording is None:
+        degrees = normality.DEGREES
+        each = normality.noncentrality(projected(mixture, best_direction(mixture)))
+    else:
+        expected = Histogram.expected(mixture, recording, _MANY)
+        statistic, degrees = normality.smooth_test_of_classes(expected)
+        each = statistic / _MANY
+    if not each > 1e-18:
+        return np.inf
+    return float(chndtrinc(chdtri(degrees, size), degrees, 1 - power) / each)

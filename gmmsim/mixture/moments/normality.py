@@ -3,10 +3,11 @@
 from functools import cache
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
+from numpy.polynomial.legendre import legint, legval, legvander
 from scipy.special import ndtr
 
 from gmmsim.mixture import Array, Mixture
+from gmmsim.mixture.histogram import Histogram
 
 DEGREES = 4
 
@@ -20,6 +21,28 @@ def smooth_test(projections: Array) -> Array:
     centre, whitener = _null_law()
     means = np.array([_terms(row).mean(axis=0) for row in z])
     return projections.shape[1] * (((means - centre) @ whitener) ** 2).sum(axis=1)
+
+
+def smooth_test_of_classes(histogram: Histogram) -> tuple[float, int]:
+    """The statistic with each term's mean over a class, and the degrees of freedom that are left.
+
+    It is the score test in the likelihood of the classes.
+    """
+    if len(histogram.counts) < 4 or np.count_nonzero(histogram.counts) < 2:
+        return 0.0, 0
+    gaussian, n = histogram.gaussian(), histogram.counts.sum()
+    z = ((histogram.edges - gaussian.mean) / gaussian.std).clip(-30, 30)
+    mass, density = np.diff(ndtr(z)).clip(1e-15), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    integrals = legval(2 * ndtr(z) - 1, legint(np.eye(DEGREES + 1)[:, 1:])) / 2
+    terms = (np.diff(integrals) / mass).T
+    fitted = np.column_stack([mass, np.diff(density), np.diff(z * density)]) / mass[:, None]
+    root = np.sqrt(mass)[:, None]
+    left = terms - fitted @ np.linalg.lstsq(root * fitted, root * terms)[0]
+    values, vectors = np.linalg.eigh(left.T * mass @ left)
+    scores = left @ vectors[:, values > 1e-10] / np.sqrt(values[values > 1e-10])
+    # A score that rests on classes where hardly a row is expected is far from normal.
+    scores = scores[:, mass @ scores**4 < 3 + n]
+    return float(((histogram.counts @ scores) ** 2).sum() / n), scores.shape[1]
 
 
 def noncentrality(line: Mixture) -> float:
