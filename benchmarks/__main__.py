@@ -18,12 +18,14 @@ from benchmarks import (
     fits,
     learner,
     mixtures,
+    pilots,
     relu,
     solving,
     stores,
     surfaces,
     sweeps,
     theory,
+    verdicts,
 )
 
 SECTIONS = {
@@ -45,6 +47,8 @@ SECTIONS = {
     "gate": mixtures.gate,
     "best_fits": fits.best_fits,
     "coverage": fits.coverage,
+    "verdicts": verdicts.verdicts,
+    "pilots": pilots.pilots,
     "reading": estimators.reading,
     "workers": sweeps.workers,
     "million": sweeps.million,
