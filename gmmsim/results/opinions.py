@@ -5,18 +5,20 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 
+from gmmsim import version
 from gmmsim.errors import InputError
 from gmmsim.results.grouping import Values
-from gmmsim.results.theory import predicted_n
+from gmmsim.results.theory import prediction
 from gmmsim.spec.data_file import MissingData
 from gmmsim.spec.experiment import Blame, Experiment
 from gmmsim.spec.labels import digest
+from gmmsim.spec.prediction import Prediction
 from gmmsim.store.notes import NO_REASON, NOT_ASKED, Notes, Reasons
 from gmmsim.store.rule import Rule
 from gmmsim.store.store import Store
@@ -54,22 +56,43 @@ class Opinions:
         else:
             self._notes.predicts, self.shapes = bool(experiment.predict), list(experiment.shapes)
             self.examines = bool(experiment.doubt or experiment.blame)
-        self._notes.shapes = self.shapes
+        self._notes.shapes, self._notes.code = self.shapes, version.fingerprint()["gmmsim"]
         metrics = [column.name for column in store.layout.columns if column.role == "metric"]
         self.columns = metrics if experiment is not None and self.examines else []
 
-    def predicted_n(self, values: Values) -> float | None:
+    def prediction(self, values: Values, *, in_full: bool = False) -> Prediction:
+        """Of n*. Without `in_full`, only what is quick to work out."""
         if not self._notes.predicts:
-            return None
-        question = self._question(values, "predict", self._notes.rule, self._rule.level)
-        return self._number(question, lambda code: predicted_n(code, values, self._rule))
+            return Prediction()
+
+        def answer(*fully: str) -> Prediction:
+            ask = partial(prediction, values=values, rule=self._rule, in_full=bool(fully))
+            return self._answer(question(*fully), ask)
+
+        question = partial(self._question, values, "predict", self._notes.rule, self._rule.level)
+        quick = answer()
+        if not in_full or (self._experiment and not quick.in_full):
+            return quick
+        # What is dear is not worked out again, unless the code has changed.
+        kept = self._stored.answers.get(question("in full"))
+        if kept and (self._experiment is None or self._stored.code == self._notes.code):
+            return self._notes.answers.setdefault(question("in full"), kept)
+        return answer("in full") if quick.in_full else quick
+
+    def predicted_n(self, values: Values) -> float | None:
+        return self.prediction(values).n_star
 
     def shape(self, name: str, values: Values) -> float | None:
         """A bound on n* that the experiment knows only up to a constant."""
         if name not in self.shapes:
             return None
         question = self._question(values, "shape", name)
-        return self._number(question, lambda code: code.shapes[name](code.split(values)[0]))
+
+        def ask(code: Experiment) -> Prediction:
+            number = code.shapes[name](code.split(values)[0])
+            return Prediction(None if number is None else float(number))
+
+        return self._answer(question, ask).n_star
 
     def phrases(self, topic: str, values: Values) -> list[str]:
         """Its `oracles`, what it `assumes`, or the settings that are `unused` or `retired`."""
@@ -161,20 +184,19 @@ class Opinions:
             ) from error
         return reasons
 
-    def _number(self, question: str, ask: Callable[[Experiment], float | None]) -> float | None:
-        answers, why_not = self._notes.numbers, self._why_not
+    def _answer(self, question: str, ask: Callable[[Experiment], Prediction]) -> Prediction:
+        answers, why_not = self._notes.answers, self._why_not
         if question not in answers and self._experiment is not None:
             try:
-                number = ask(self._experiment)
-                answers[question] = None if number is None else float(number)
+                answers[question] = ask(self._experiment)
             except MissingData as error:
                 why_not = error
-        if question not in answers and question in self._stored.numbers:
-            answers[question] = self._stored.numbers[question]
+        if question not in answers and question in self._stored.answers:
+            answers[question] = self._stored.answers[question]
         if question not in answers and not self._has_warned:
             self._has_warned = True
             log.warning("theory that the run did not compute is left out: %s", why_not)
-        return answers.get(question)
+        return answers.get(question, Prediction())
 
     def _question(self, values: Values, *topic: object) -> str:
         """The same for any n of a curve, and after a merge has given the store more settings."""

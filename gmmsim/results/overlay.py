@@ -14,6 +14,7 @@ from gmmsim.results.names import Names
 from gmmsim.results.snapshot import Lead, Results
 from gmmsim.results.tallies import Tally
 from gmmsim.spec.labels import Label, Named, joined
+from gmmsim.spec.prediction import Prediction
 from gmmsim.store.layout import Column
 
 
@@ -102,9 +103,9 @@ class Overlay(Results):
     def has_boundaries(self) -> bool:
         return any(part.has_boundaries() for part in self.parts)
 
-    def theory(self, curve: Curve) -> float | None:
+    def prediction(self, curve: Curve) -> Prediction:
         part, own = self._originals[curve]
-        return part.theory(own)
+        return part.prediction(own)
 
     def shape(self, name: str, curve: Curve) -> float | None:
         part, own = self._originals[curve]

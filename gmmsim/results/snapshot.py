@@ -22,6 +22,7 @@ from gmmsim.results.theory import predicted_crossing
 from gmmsim.results.verdicts import Aim, Verdict
 from gmmsim.spec.experiment import Experiment
 from gmmsim.spec.labels import Label, shown
+from gmmsim.spec.prediction import Prediction
 from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 from gmmsim.store.rule import Rule, checked_rule
@@ -42,8 +43,8 @@ BOUNDARY_KEYS = (
 MOST_CELLS_LISTED = 1000
 # The fit of a whole store may differ a little from a surface search's own last fit.
 _SURFACE_SLACK = 1.05
-# A prediction can take a second.
-_CURVES_WITH_THEORY = 200
+# A prediction can take a second, and ten in full.
+_CURVES_WITH_THEORY, _CURVES_WITH_FULL_THEORY = 200, 24
 _DOUBTS_OUT_OF_REACH = (
     "The experiment can doubt a trial, but its code is out of reach, and the run did not judge "
     "all of these. Give --trust or --config-dir, or run its study again."
@@ -182,9 +183,12 @@ class Results:
         """All of them, even those with no scored trial."""
         return [self._curve(*each) for each in waiting.counted(self._groups, "fitting boundaries")]
 
+    def prediction(self, curve: Curve) -> Prediction:
+        """What the experiment says of the crossing."""
+        return self._theory.get(curve, Prediction())
+
     def theory(self, curve: Curve) -> float | None:
-        """The crossing that the experiment predicts."""
-        return self._theory.get(curve)
+        return self.prediction(curve).n_star
 
     def shape(self, name: str, curve: Curve) -> float | None:
         """A bound on n* that the experiment knows only up to a constant."""
@@ -268,13 +272,19 @@ class Results:
         return (search.rule, search.level) == (str(self.rule), self.rule.level)
 
     @cached_property
-    def _theory(self) -> dict[Curve, float | None]:
+    def _theory(self) -> dict[Curve, Prediction]:
         # A prediction is of a rising curve, and would mislead beside one that falls.
         curves = [curve for curve in self.curves if curve.boundary.status != "not_monotone"]
-        predict = self.opinions.predicted_n
+        in_full = len(curves) <= _CURVES_WITH_FULL_THEORY
+
+        def predict(cells: list[Values]) -> Prediction:
+            if self.along == "n":
+                return self.opinions.prediction(cells[0], in_full=in_full)
+            return predicted_crossing(self.opinions.prediction, cells, self.along)
+
         try:
             return {
-                curve: predicted_crossing(predict, [t.values for t in curve.tallies], self.along)
+                curve: predict([tally.values for tally in curve.tallies])
                 for curve in waiting.counted(curves[:_CURVES_WITH_THEORY], "asking theory")
             }
         except Exception as error:  # a user's function must not cost them the measured results

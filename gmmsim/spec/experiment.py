@@ -12,6 +12,7 @@ import numpy as np
 
 from gmmsim.errors import InputError
 from gmmsim.spec.data_file import DataFile
+from gmmsim.spec.prediction import Prediction
 from gmmsim.spec.settings import (
     SCALAR_TYPES,
     Setting,
@@ -100,7 +101,7 @@ class Experiment:
     Metrics: type
     draw: Callable[[Any, Streams], Any]
     measure: Callable[[Any, Any, Streams], Any]
-    predict: Callable[[Any, Any, str, float, float], float | None] | None = None
+    predict: Callable[[Any, Any, str, float, float], Prediction | float | None] | None = None
     doubt: Callable[[Any, Any, Any, str, Any], str | None] | None = None
     blame: Callable[[Any, Any, Any, str], Blame | None] | None = None
     oracles: Callable[[Any, Any], Iterable[str]] | None = None
@@ -236,13 +237,6 @@ class Experiment:
         bound = UserFunction(value)
         bound.function = self.functions[bound]
         return bound
-
-    def predicted(
-        self, values: Mapping[str, Value], metric: str, threshold: float, level: float
-    ) -> float | None:
-        """Theory's n*, if it has a usable one."""
-        n = self.predict(*self.split(values), metric, threshold, level) if self.predict else None
-        return float(n) if n is not None and n > 0 else None
 
     def demands(self, cell: Cell) -> tuple[float, float]:
         """A trial's relative cost and its bytes of memory."""

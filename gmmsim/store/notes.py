@@ -6,10 +6,12 @@ import logging
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gmmsim.spec.prediction import Prediction
 from gmmsim.store.ledger import CellStates, Numbers
 from gmmsim.store.own import ANNEX
 from gmmsim.store.store import Store
@@ -50,15 +52,17 @@ class Reasons:
 
 @dataclass
 class Notes:
-    """`numbers` and `phrases` are by question, and `reasons` by hook and cell, under the `rule`.
+    """`answers` and `phrases` are by question, and `reasons` by hook and cell, under the `rule`.
 
     `predicts` is false if the experiment is known to have no theory. `shapes` names its bounds.
+    `code` is the gmmsim that gave all the answers, if one did.
     """
 
     rule: str = ""
     predicts: bool = True
     shapes: list[str] = field(default_factory=list)
-    numbers: dict[str, float | None] = field(default_factory=dict)
+    code: str = ""
+    answers: dict[str, Prediction] = field(default_factory=dict)
     phrases: dict[str, list[str]] = field(default_factory=dict)
     reasons: dict[str, Reasons] = field(default_factory=dict)
 
@@ -68,13 +72,14 @@ class Notes:
             return None
         try:
             stored = json.loads(content)
-            numbers = {key: None if x is None else float(x) for key, x in stored["numbers"].items()}
+            answers = {key: _answer(each) for key, each in stored["numbers"].items()}
             phrases = {key: [*map(str, texts)] for texts, keys in stored["phrases"] for key in keys}
             return cls(
                 rule=str(stored["rule"]),
                 predicts=bool(stored["predicts"]),
                 shapes=list(map(str, stored["shapes"])),
-                numbers=numbers,
+                code=str(stored.get("code", "")),
+                answers=answers,
                 phrases=phrases,
                 reasons={key: _unpacked(*each) for key, each in stored["reasons"].items()},
             )
@@ -88,13 +93,15 @@ class Notes:
             questions[tuple(phrases)].append(question)
         reasons = {key: _packed(each) for key, each in self.reasons.items()}
         content = vars(self) | {"phrases": list(questions.items()), "reasons": reasons}
+        content["numbers"] = {key: _stored(each) for key, each in content.pop("answers").items()}
         store.put(_FILE, json.dumps(content).encode())
 
     def include(self, other: "Notes") -> None:
         """Take another store's answers where these have none."""
         self.predicts |= other.predicts
         self.shapes = list(dict.fromkeys([*self.shapes, *other.shapes]))
-        self.numbers = other.numbers | self.numbers
+        self.code = self.code if other.code == self.code else ""
+        self.answers = other.answers | self.answers
         self.phrases = other.phrases | self.phrases
         for key, theirs in other.reasons.items():
             ours = self.reasons.setdefault(key, Reasons())
@@ -104,6 +111,17 @@ class Notes:
                 ours.add(new, [theirs.reason(code) for code in theirs.of(new).tolist()])
             else:  # only that there were such reasons still holds
                 ours.reasons = ours.reasons or theirs.reasons
+
+
+def _stored(answer: Prediction) -> object:
+    """A bare number, if nothing more was said."""
+    return answer.n_star if answer == Prediction(answer.n_star) else answer.as_json()
+
+
+def _answer(stored: Any) -> Prediction:
+    if isinstance(stored, dict):
+        return Prediction.from_json(stored)
+    return Prediction(None if stored is None else float(stored))
 
 
 def _packed(cell: Reasons) -> tuple[int, str, list[str]]:
