@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -15,19 +15,31 @@ _SECONDS_BETWEEN_LINES = 4.0
 
 
 @contextmanager
-def step(describe: Callable[[], str]) -> Iterator[None]:
-    """Log the description every few seconds, for as long as the block runs."""
-    ended, began = threading.Event(), time.monotonic()
+def repeating(call: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Call it from another thread while the block runs, and never afterwards."""
+    ended = threading.Event()
 
-    def announce() -> None:
-        while not ended.wait(_SECONDS_BETWEEN_LINES):
-            log.info("%s, %.0f s", describe(), time.monotonic() - began)
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            call()
 
-    threading.Thread(target=announce, daemon=True).start()
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
     try:
         yield
     finally:
         ended.set()
+        thread.join()
+
+
+def step(describe: Callable[[], str]) -> AbstractContextManager[None]:
+    """Log the description every few seconds, for as long as the block runs."""
+    began = time.monotonic()
+
+    def announce() -> None:
+        log.info("%s, %.0f s", describe(), time.monotonic() - began)
+
+    return repeating(announce, _SECONDS_BETWEEN_LINES)
 
 
 def counted(items: Collection[T], doing: str) -> Iterator[T]:

@@ -40,6 +40,9 @@ def _dispatch(argv: Sequence[str]) -> int:
         complete(values["shell_completion"])
         status = 0
     else:
+        if name == RUN and _has_stored_its_result(name, values) and sys.stderr.isatty():
+            # Imports take a second. Whatever is printed next covers this.
+            print("starting…", end="\r", file=sys.stderr, flush=True)
         status = call(name, values)
     if failure := console.lost_output():
         problem = f"standard output could not be written: {failure.strerror}."

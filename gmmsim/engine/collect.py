@@ -64,6 +64,11 @@ class Collector:
         self._completed: list[Cell] = []
         self._unheard_probes: set[str] = set()
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every trial that was wanted has been run."""
+        return not self._outstanding
+
     def want(self, cell: Cell, trials: range) -> bool:
         """Ask for these trial numbers. True if `collect` will yield the cell.
 
@@ -81,12 +86,12 @@ class Collector:
         """Yield each cell when it is complete. After `seconds`, no more trials are started."""
         if not self._backlog:
             return
+        self.progress.start()
         backend = self._start_backend()
         supervisor = Supervisor(
             self._experiment, backend, self._settings, self._backlog, self.progress
         )
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
-        self.progress.start()
         probes = set() if self.ledger.has_result else self._backlog.pull_forward(_PROBES)
         self._unheard_probes = probes if len(probes) == _PROBES else set()
 
@@ -103,7 +108,6 @@ class Collector:
                 else:
                     self._returned(lots, result)
             self._committer.check()
-            self.progress.refresh()
             completed, self._completed = self._completed, []
             yield from completed
         self.progress.overdue = []

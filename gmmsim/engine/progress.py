@@ -10,9 +10,10 @@ import rich.progress
 
 log = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_LINES = 10.0
+_SECONDS_BETWEEN_LINES = 5.0
 _SECONDS_BETWEEN_REMINDERS = 30.0
 _LONGEST_SILENCE_SECONDS = 600.0
+_USUAL_WARM_UP_SECONDS = 120.0
 # No time left is shown before all of these, or ten minutes in place of the share.
 _BATCHES_TO_JUDGE_BY = 10
 _SECONDS_TO_JUDGE_BY = 5.0
@@ -37,12 +38,16 @@ class _Reminder:
 
 
 class Progress:
-    """`overdue` has the ids of the trials that may never end, the longest first."""
+    """`overdue` has the ids of the trials that may never end, the longest first.
+
+    `warming_up` says of each trial that is late whether it has been importing or compiling.
+    """
 
     def __init__(self, *, quiet: bool = False) -> None:
         self.done = self.crashed = 0
         self.note = ""
         self.overdue: list[str] = []
+        self.warming_up: list[bool] = []
         self._quiet = quiet
         self._wanted = self._done_when_printed = 0
         self._cost_done = self._cost_wanted = self._cost_foreseen = 0.0
@@ -80,29 +85,36 @@ class Progress:
         self._waiting_for = what
 
     def start(self) -> None:
-        self._started = time.monotonic()
         self._lines = _Reminder(_SECONDS_BETWEEN_LINES)
+        self._started = time.monotonic()
         if self._quiet:
             return
         if sys.stderr is not None and sys.stderr.isatty():
-            self._bar = rich.progress.Progress(
+            bar = rich.progress.Progress(
                 rich.progress.BarColumn(bar_width=20),
                 rich.progress.TextColumn("{task.description}", markup=False),
                 console=rich.console.Console(stderr=True),
                 redirect_stdout=False,
             )
-            self._bar.add_task(self._line(), total=1)
-            self._bar.start()
+            bar.add_task(self._line(), total=1)
+            bar.start()
+            self._bar = bar
         else:
             self._print()
 
     def refresh(self) -> None:
+        """For a thread of its own, so that the clock runs whatever the driver is doing."""
         if self._bar is not None:
             self._bar.update(
                 self._bar.task_ids[0], completed=self._share(), description=self._line()
             )
-        elif not self._quiet and self._lines.is_due(news=self.done > self._done_when_printed):
-            self._print()
+        elif self._started and not self._quiet:
+            # A first compilation can take a minute, and must not look like a hang.
+            is_compiling = (
+                any(self.warming_up) and time.monotonic() - self._started < _USUAL_WARM_UP_SECONDS
+            )
+            if self._lines.is_due(news=self.done > self._done_when_printed or is_compiling):
+                self._print()
 
     def close(self) -> None:
         if self._bar is not None:
@@ -134,6 +146,10 @@ class Progress:
             return f"overdue: {self.overdue[0]}{more}"
         if self._waiting_for:
             return "waiting for workers"
+        if any(self.warming_up):
+            return "loading and compiling (slowest the first time)"
+        if not (self.done or self.warming_up):
+            return "starting"
         watched = self._advanced - self._first_news
         pace = (self._cost_done - self._cost_at_first_news) / (watched or 1)
         to_do = self._cost_wanted + self._cost_foreseen - self._cost_done

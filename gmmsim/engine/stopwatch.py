@@ -29,6 +29,11 @@ class Heartbeat:
     seconds: float
     wall_seconds: float
 
+    @property
+    def is_warming_up(self) -> bool:
+        """Whether the trial's time has so far gone mostly on that."""
+        return self.seconds < self.wall_seconds / 2
+
 
 class Stopwatch:
     """Its face is in the open file `descriptor`, which starts as BLANK_FACE, or else is private."""

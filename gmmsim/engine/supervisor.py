@@ -92,7 +92,9 @@ class Supervisor:
             yield self._timed_out.pop()
 
     def _look(self) -> None:
-        overdue = [beat for beat in self._listen() if self._judge(beat)]
+        beats = self._listen()
+        overdue = [beat for beat in beats if self._judge(beat)]
+        self._progress.warming_up = [beat.is_warming_up for beat in beats]
         overdue.sort(key=lambda beat: -beat.seconds)
         self._progress.overdue = [self._slow_lot(beat).first_trial_id for beat in overdue]
         if overdue and self._hold_others_back(len(overdue)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from gmmsim import interrupts, version
+from gmmsim import interrupts, version, waiting
 from gmmsim.engine import machine
 from gmmsim.engine.backends.choose import open_backend
 from gmmsim.engine.collect import Collector
@@ -25,6 +25,8 @@ from gmmsim.study.driver import Grid, drive
 from gmmsim.study.study import Study
 from gmmsim.study.surface_search import search_surfaces
 from gmmsim.study.trust import vouch_for
+
+_SECONDS_BETWEEN_REFRESHES = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,19 @@ def run_study(study: Study, *, quiet: bool = False) -> TrialCounts:
         ledger = Ledger(study.rule, store)
         committer = Committer(store)
         stack.enter_context(
-            _recorded(study, code, overruled, store, lambda: sent + committer.stored)
+            _recorded(
+                study,
+                code,
+                overruled,
+                store,
+                added=lambda: sent + committer.stored,
+                is_complete=lambda: collector.is_complete,
+            )
         )
         backends = stack.enter_context(ExitStack())  # closed after the last commit
         stack.enter_context(committer.running())
         stack.callback(progress.close)
+        stack.enter_context(waiting.repeating(progress.refresh, _SECONDS_BETWEEN_REFRESHES))
         collector = Collector(
             study.experiment,
             ledger,
@@ -76,7 +86,12 @@ def _run_plans(study: Study, collector: Collector) -> int:
 
 @contextmanager
 def _recorded(
-    study: Study, code: str, overruled: bool, store: WritableStore, added: Callable[[], int]
+    study: Study,
+    code: str,
+    overruled: bool,
+    store: WritableStore,
+    added: Callable[[], int],
+    is_complete: Callable[[], bool],
 ) -> Iterator[None]:
     """Keep this invocation's record, and complete it however the run ends."""
     experiment = study.experiment
@@ -104,7 +119,7 @@ def _recorded(
     began, ended = time.monotonic(), "failed"
     try:
         yield
-        ended = "finished"
+        ended = "finished" if is_complete() else "out of time"
     except KeyboardInterrupt:
         ended = "interrupted"
         raise

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from gmmsim import interrupts
+from gmmsim import interrupts, waiting
 from gmmsim.engine import machine
 from gmmsim.engine.backends.local import LocalBackend
 from gmmsim.engine.backends.protocol import Reply
@@ -73,7 +73,7 @@ class SerialBackend:
             threadpool_limits(1),
             suppress(_Stopped),
             self._stoppable(),
-            _repeating(meanwhile, timeout),
+            waiting.repeating(meanwhile or (lambda: None), timeout),
         ):
             rows = self._runner.run(batch, ticket)
         if self._worker:  # it was stopped, even if it then ended before the signal came
@@ -128,24 +128,6 @@ class SerialBackend:
         finally:
             if earlier is not None:
                 signal.signal(_STOP, earlier)
-
-
-@contextmanager
-def _repeating(call: Callable[[], None] | None, seconds: float) -> Iterator[None]:
-    """Call it from another thread while the block runs, and never afterwards."""
-    ended = threading.Event()
-
-    def repeat() -> None:
-        while call and not ended.wait(seconds):
-            call()
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
 
 
 def _is_being_debugged(thread: int) -> bool:
