@@ -18,6 +18,7 @@ from benchmarks import (
     fits,
     learner,
     mixtures,
+    reports,
     solving,
     stores,
     surfaces,
@@ -47,6 +48,8 @@ SECTIONS = {
     "memory": stores.ten_million,
     "bucket": stores.bucket,
     "driver": driver.driver,
+    "report": reports.report,
+    "findings": reports.claims,
     "surface": surfaces.surface,
     "atlas": surfaces.atlas,
 }

@@ -78,11 +78,13 @@ def plot(
     Args:
         *stores: The directories or the buckets' URLs that runs wrote to. In Python, also what `run`
             returned.
-        kind: boundary: n* against `x`, with theory. success: the success rate against n. phase:
-            that rate over `x` and n, with n*. outcomes: the failures by outcome. metric: the median
+        kind: boundary: n* against `x`, with theory. success: the success rate against n; with
+            `per`, the curves of several d on one axis of n/d. learning: the rule's metric against
+            n. phase: the success rate over `x` and n, with n*.
+            outcomes: the failures by outcome. metric: the median
             of `y` against `x`. trace: one list metric against another. map and doubt: contours of
             n*, or of its interval's width, over pairs of axes. slices: the surface along each axis,
-            with its band and theory. ratio: the surface over theory. Default: boundary; or success
+            with its band and theory. ratio: n* over theory. Default: boundary; or success
             for one curve, and metric for one n.
         output: The file to write: .pdf, .svg, or .png at 300 dpi.
         x: The setting on the horizontal axis. For a trace, a list metric, unless the study declares

@@ -39,6 +39,7 @@ class Run:
         new_trials: How many trials this call ran.
         crashed: How many trials raised an exception.
         summary: The table that the command prints.
+        findings: What the results show, in sentences.
         faults: A message for each figure that could not be drawn.
         experiment: The experiment that was run.
     """
@@ -51,6 +52,7 @@ class Run:
     crashed: int
     summary: str
     faults: list[str]
+    findings: tuple[str, ...]
     experiment: Experiment = field(repr=False)
     _rows: Rows = field(repr=False)
 
@@ -133,6 +135,7 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
         tally.crashed,
         report.summary,
         report.faults,
+        report.findings,
         study.experiment,
         rows,
     )

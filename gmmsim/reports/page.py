@@ -10,6 +10,7 @@ import jinja2
 
 from gmmsim.errors import RunError
 from gmmsim.reports.figures.drawing import Drawn, write_figures
+from gmmsim.reports.findings import findings
 from gmmsim.reports.methods import methods_paragraph
 from gmmsim.reports.tables import curves as tables
 from gmmsim.reports.tables import surfaces as surface_tables
@@ -21,6 +22,7 @@ from gmmsim.results.nodes import all_n_stars
 from gmmsim.results.rates import cell_rates
 from gmmsim.results.snapshot import MOST_CELLS_LISTED, Results
 from gmmsim.results.surfaces import shows_surfaces
+from gmmsim.spec.labels import plain
 from gmmsim.store.media.location import Location
 from gmmsim.store.own import Derived
 from gmmsim.store.store import Store
@@ -30,6 +32,11 @@ _MAX_COMPARISONS = 1000
 _MAX_SUMMARY_ROWS = 200
 # Pairing a curve fits it again twice for each of its cells.
 _MAX_CURVES_COMPARED = 40
+_ENDINGS = {
+    "interrupted": "was interrupted",
+    "killed": "was killed",
+    "out of time": "stopped at search.max_seconds",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Report:
     """Where the page and the figures are: paths, or URLs for a store in a bucket.
 
     `summary` is the main table as text. `faults` names each figure that could not be drawn.
-    `methods` is a paragraph on how the results were made.
+    `methods` is a paragraph on how the results were made, and `findings` say what they show.
     """
 
     page: Location
@@ -45,6 +52,7 @@ class Report:
     summary: str
     faults: list[str]
     methods: str = ""
+    findings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,20 +84,25 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
         text = summary.as_text(_MAX_SUMMARY_ROWS)
     compared, not_compared = _comparisons(words)
     methods = methods_paragraph(results, compared=bool(compared))
+    found = findings(results)
 
     try:
         derived = Derived(store.medium)
         drawn = list(write_figures(results, declared, derived))
         faults = [each.fault for each in drawn if each.fault]
         drawn = [each for each in drawn if not each.fault]
+        leading = _leading(results, drawn)
         html = _template().render(
             config=results.config,
             layout=results.layout,
             trials=results.rows,
             core_seconds=results.seconds,
-            running=not after_run and store.is_being_written(),
+            unfinished=_unfinished(results, after_run),
+            findings=found,
+            terms=plain(Wording(results, paper=True).caption("Brackets hold 95% intervals")),
             commands=list(dict.fromkeys(shlex.join(["gmmsim", *run.command]) for run in runs)),
-            figures=[_embedded(each, store) for each in drawn],
+            leading=[_embedded(each, store) for each in leading],
+            figures=[_embedded(each, store) for each in drawn if each not in leading],
             faults=faults,
             summary=summary,
             surface=surface,
@@ -112,7 +125,25 @@ def write_report(results: Results, *, after_run: bool = False) -> Report:
         ) from None
     page = store.medium.at(name)
     images = [type(page)(f"{store.location}/{each.file()}") for each in drawn]
-    return Report(page, images, text, faults, methods)
+    return Report(page, images, text, faults, methods, tuple(found))
+
+
+def _unfinished(results: Results, after_run: bool) -> str | None:
+    """Why the store may lack trials that its last run wanted."""
+    if not after_run and results.store.is_being_written():
+        return "A run is still adding trials, so these results are partial."
+    runs = [run for run in results.runs if not run.is_upkeep]
+    if not runs or runs[-1].ended == "finished":
+        return None
+    ending = _ENDINGS.get(runs[-1].ended or "killed", "did not finish")
+    return f"The last run {ending}, so these results are partial. The same command carries it on."
+
+
+def _leading(results: Results, drawn: list[Drawn]) -> list[Drawn]:
+    """The figures that come before the tables: the answer, and then the learning curves."""
+    answer = "map" if any(each.kind == "map" for each in drawn) else "slices"
+    kinds = ["boundary", answer if results.lead == "surface" else "map", "learning"]
+    return [each for kind in kinds for each in drawn if each.kind == kind]
 
 
 def _surface_section(words: Wording) -> _SurfaceSection:

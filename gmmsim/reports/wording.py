@@ -91,6 +91,20 @@ def figure_caption(results: Results, detail: str) -> Label:
     return joined("Success: ", rule, words.fixed_n, ". ", detail, words.context)
 
 
+def _per_unit(results: Results, label: str) -> Label:
+    """`samples n` as `samples n/d`, where sample sizes are shown per unit of d."""
+    return joined(label, "/", results.names.symbol(results.per)) if results.per else joined(label)
+
+
+def n_star_label(results: Results) -> Label:
+    return _per_unit(results, "samples needed n*")
+
+
+def axis_label(results: Results, name: str) -> Label:
+    label = results.names.label(name)
+    return _per_unit(results, label) if name == "n" else label
+
+
 def at_level(results: Results) -> str:
     """` at 50%`, unless the stores of a figure differ in that."""
     levels = {part.rule.level for part in results.parts}

@@ -32,7 +32,10 @@ class Names:
         if not label or isinstance(shown(value), Label):
             return joined(shown(value))  # the user's own name needs no introduction
         spelt = "unset" if value is None else shown(value)
-        return joined(_symbol_of(label) or label, " = ", spelt)
+        return joined(self.symbol(name), " = ", spelt)
+
+    def symbol(self, name: str) -> Label:
+        return _symbol_of(self.label(name)) or self.label(name)
 
     def given_to(self, values: Values) -> Values:
         return {name: self.named(value) for name, value in values.items()}

@@ -33,6 +33,8 @@ class Overlay(Results):
             raise InputError(
                 f"these stores' curves run along {' and '.join(axes)}. Choose one with --along."
             )
+        if len({part.per for part in parts}) > 1:
+            raise InputError("these stores show n in different units. Give --per or --no-per.")
         for part, other in itertools.permutations(parts, 2):
             absent = [name for name in part.varying if name not in other.layout.settings]
             if absent and part.layout.experiment != other.layout.experiment:
@@ -48,8 +50,7 @@ class Overlay(Results):
             captions=tuple(dict.fromkeys(name for part in parts for name in part.layout.captions)),
         )
         self.store, self.along, self.rule = first.store, first.along, first.rule
-        self.reading = first.reading
-        self.per = first.per if len({part.per for part in parts}) == 1 else None
+        self.reading, self.per = first.reading, first.per
         self.runs = [run for part in parts for run in part.runs]
         self.names = Names(self.layout, self.runs, labels)
         self._stores = dict(zip(parts, self._store_names(labels), strict=True))

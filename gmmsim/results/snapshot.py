@@ -84,7 +84,8 @@ class Results:
         self.names = Names(self.layout, self.runs, reading.labels or {})
         for tally in fold.tallies:
             tally.values = self.names.given_to(tally.values)
-        order = sorted(self.layout.settings, key=lambda name: name == self.along)
+        differing = [n for n in self.layout.settings if combinations_of(fold.tallies, n) > 1]
+        order = sorted(differing, key=lambda name: name == self.along)
         self.tallies = sorted_by(fold.tallies, *order)
         self.per = self._checked_per(reading.per)
         self.seconds = fold.seconds
@@ -101,6 +102,10 @@ class Results:
     def unit(self, values: Values) -> float:
         """What a sample size is divided by, to be shown, at these settings."""
         return 1 if self.per is None else number_in(values[self.per]) or math.nan
+
+    def shown_n(self, values: Values) -> float:
+        """A cell's n, per unit."""
+        return (number_in(values["n"]) or 0) / self.unit(values)
 
     def _checked_per(self, asked: str | bool | None) -> str | None:
         given = asked if isinstance(asked, str) else self._last_run.per

@@ -20,6 +20,7 @@ class Kind(NamedTuple):
 PLOT_KINDS = {
     "boundary": Kind(("x", "hue", "shape", "slope", "log_x", "log_y")),
     "success": Kind(("hue", "log_x")),
+    "learning": Kind(("hue", "log_y")),
     "phase": Kind(("x", "log_x", "log_y")),
     "outcomes": Kind(),
     "metric": Kind(

@@ -70,7 +70,7 @@ def typical_search(study: Study) -> list[Work]:
 
 
 def _likely_crossing(study: Study, cell: Cell) -> float:
-    axis, guess = study.search_axis(cell), study.search.start
+    axis, guess = study.search_axis(cell), study.search_of(cell).start
     if not axis.is_samples:
         guess = (axis.lowest + axis.highest) / 2 if guess is None else guess
     elif predicted := predicted_n(study.experiment, cell.values, study.rule):

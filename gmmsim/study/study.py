@@ -189,11 +189,16 @@ class Study:
                 messages += warn(*self.experiment.split(cell.values))
         return list(dict.fromkeys(messages))
 
+    def search_of(self, cell: Cell) -> SearchSettings:
+        """The search's settings for one of `cells`, with any n in them whole."""
+        per = self.sweep.per if self.sweep.along == "n" else None
+        return per.whole_search(self.search, cell.values) if per else self.search
+
     def search_axis(self, cell: Cell) -> Axis:
         """The values among which one of `cells` is searched."""
         if cell.id not in self._axes:
             along = self.sweep.along or "n"
-            low, high = search_ends(self.experiment, along, self.search)
+            low, high = search_ends(self.experiment, along, self.search_of(cell))
             if along == "n":
                 low, high = self._runnable_n(cell, int(low), int(high))
             else:
@@ -204,7 +209,7 @@ class Study:
 
     def search_start(self, cell: Cell) -> float | None:
         """Where the search of one of `cells` begins. Along n, there is always a value."""
-        axis, start = self.search_axis(cell), self.search.start
+        axis, start = self.search_axis(cell), self.search_of(cell).start
         if axis.is_samples and start is None:
             start = predicted_n(self.experiment, cell.values, self.rule) or DEFAULT_START
         return None if start is None else min(max(start, axis.lowest), axis.highest)
@@ -237,6 +242,11 @@ class Study:
             raise InputError(
                 f"{self.experiment.key(along)}=auto cannot be searched: the other settings fix it, "
                 "or leave it without effect."
+            )
+        if (per := self.sweep.per) and per.unit(first.values) != per.unit(last.values):
+            raise InputError(
+                f"per={per.name} cannot be used where {per.name} moves in the search, since n "
+                f"would move too. List the values of {along}, and give problem.n=auto."
             )
         for cell in (first, last):
             self._check_cell(cell, self.backend.memory)

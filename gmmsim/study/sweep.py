@@ -10,6 +10,7 @@ import numpy as np
 
 from gmmsim.errors import InputError
 from gmmsim.spec.settings import Setting, Value, to_float
+from gmmsim.study.per import Per
 
 MAX_CELLS = 100_000
 
@@ -19,12 +20,14 @@ class Sweep:
     """`follow` adds the settings that are interpolated from others.
 
     A search runs `along` a setting that is not among the axes, and is given here as `origin`.
+    With `per`, the axis of n holds multiples of another setting. Combinations have the whole n.
     """
 
     axes: Mapping[str, list[Value]]
     along: str | None
     origin: Value
     follow: Callable[[dict[str, Value]], dict[str, Value]]
+    per: Per | None = None
 
     def __len__(self) -> int:
         return math.prod(map(len, self.axes.values()))
@@ -32,7 +35,11 @@ class Sweep:
     def __iter__(self) -> Iterator[dict[str, Value]]:
         for combination in itertools.product(*self.axes.values()):
             given = dict(zip(self.axes, combination, strict=True))
-            yield self.follow(given | ({self.along: self.origin} if self.along else {}))
+            if self.along:
+                given[self.along] = self.origin
+            if self.per and "n" in self.axes:
+                given["n"] = self.per.whole_n(given["n"], self.follow(given | {"n": 1}))
+            yield self.follow(given)
 
 
 def spaced(text: str, field: Setting) -> list[Any]:

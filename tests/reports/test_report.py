@@ -26,8 +26,8 @@ def test_the_report_is_one_file_and_users_text_stays_text(cli):
     sweep = (tags, "method.fault=raise", "method.faulty_trial=0", f"description={HOSTILE}")
     cli(*TOY, *sweep, "backend=serial", "out=s", status=1)
     page = Path("s/report.html").read_text()
-    assert figures() == {"phase", "boundary", "success", "outcomes"}
-    assert [source[:15] for source in re.findall(r'src="([^"]*)', page)] == ["data:image/png;"] * 4
+    assert figures() == {"phase", "boundary", "learning", "success", "outcomes"}
+    assert [source[:15] for source in re.findall(r'src="([^"]*)', page)] == ["data:image/png;"] * 5
     assert "<script" not in page
     assert "<b>" not in page
     assert "&lt;b&gt;no good" in page

@@ -19,7 +19,7 @@ def test_a_search_gives_n_star_anywhere_inside_and_its_law_and_figures(cli):
     said = cli(*HILLS, "out=s")
     assert "Law: n* ≈" in said.out and "Check: passed" in said.out
     figures = {path.stem for path in Path("s/figures").glob("*.png")}
-    assert figures == {"map", "slices", "doubt", "phase"}
+    assert figures == {"map", "slices", "learning", "doubt", "phase"}
     assert set(Counter((row["n"], row["trial"]) for row in rows("s")).values()) == {1}
 
     found = json.loads(cli("surface", "s", "--json").out)

@@ -13,6 +13,7 @@ from gmmsim.cli.info import print_config, print_info
 from gmmsim.cli.plan import describe_plan
 from gmmsim.errors import RunError
 from gmmsim.reports.tables.status import crash_table
+from gmmsim.reports.tables.text_table import as_note
 from gmmsim.store.store import Store
 from gmmsim.study.config.build import build_study
 from gmmsim.study.config.compose import Composer
@@ -90,6 +91,8 @@ def _run_and_report(study: Study) -> int:
     if done.new_trials == 0:
         print(f"Nothing to run: {study.out} holds every trial already.", file=sys.stderr)
     print(f"{done.summary}\n")
+    if done.findings:
+        print(*map(as_note, done.findings), "", sep="\n")
     if done.figures:
         print(f"figure: {done.figures[0]}")
     print(f"report: {done.report}", flush=True)

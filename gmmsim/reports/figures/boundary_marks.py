@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gmmsim.analysis.spacing import Spacing
-from gmmsim.reports.figures.guides import HALO, draw_hollow
+from gmmsim.reports.figures.guides import HALO, draw_hollow, draw_predictions
 from gmmsim.reports.figures.style import small_size
 from gmmsim.results.curves import Curve
 from gmmsim.results.snapshot import Results
@@ -25,7 +25,17 @@ _UNSETTLED = {
 }
 
 
-def estimates(curves: Sequence[Curve]) -> Iterator[np.ndarray]:
+def unit_of(results: Results, curve: Curve) -> float:
+    """What the values along a curve are divided by, to be drawn."""
+    return results.unit(curve.values) if results.along == "n" else 1
+
+
+def tried(results: Results, curve: Curve) -> np.ndarray:
+    """Where a curve's cells are drawn."""
+    return curve.counts.at / unit_of(results, curve)
+
+
+def estimates(results: Results, curves: Sequence[Curve]) -> Iterator[np.ndarray]:
     """Crossings, lows and highs as rows; then the same for second edges, if any curve has one.
 
     An open end of an interval is drawn to the last value tried.
@@ -37,39 +47,58 @@ def estimates(curves: Sequence[Curve]) -> Iterator[np.ndarray]:
             if index < len(own) and (found := own[index]).crossing is not None:
                 low = curve.counts.at[0] if found.low is None else found.low
                 high = curve.counts.at[-1] if found.high is None else found.high
-                row[:] = found.crossing, low, high
+                row[:] = np.divide([found.crossing, low, high], unit_of(results, curve))
         yield rows.T
 
 
 def spacing_tried(results: Results, log: bool | None) -> Spacing:
     """Of the axis that the curves run along. Too few n to show their spacing are put in logs."""
-    values = np.unique(np.concatenate([curve.counts.at for curve in results.curves]))
+    values = np.unique(np.concatenate([tried(results, curve) for curve in results.curves]))
     if log is None and results.along == "n" and len(values) < 3:
         log = True
     return Spacing.for_figure(values, log)
 
 
-def predictions(results: Results, curves: Sequence[Curve]) -> np.ndarray:
-    return np.array([results.theory(curve) for curve in curves], dtype=float)
+def mark_predictions(
+    results: Results,
+    axes: Axes,
+    positions: np.ndarray,
+    curves: Sequence[Curve],
+    colour: Any,
+    marker: str,
+    *,
+    joins: bool,
+) -> None:
+    said = [results.prediction(curve) for curve in curves]
+    units = [unit_of(results, curve) for curve in curves]
+    draw_predictions(axes, positions, said, units, colour, marker, joins=joins)
 
 
-def mark_bounds(axes: Axes, positions: np.ndarray, curves: Sequence[Curve], colour: Any) -> None:
+def mark_bounds(
+    results: Results, axes: Axes, positions: np.ndarray, curves: Sequence[Curve], colour: Any
+) -> None:
     """For a crossing, or an end of its interval, that lies beyond the values tried."""
     for position, curve in zip(positions, curves, strict=True):
         found = curve.boundary
         ends = {"below_range": found.low, "above_range": found.high}
         if found.status == "within_budget":
-            draw_hollow(axes, position, found.crossing, "s", colour, "limited by the budget")
+            height = (found.crossing or 0) / unit_of(results, curve)
+            draw_hollow(axes, position, height, "s", colour, "limited by the budget")
         for status, (marker, end) in _BOUNDS.items():
             if found.status == status or (found.crossing is not None and ends[status] is None):
                 label = status.replace("_", " ")
                 if found.status != status:
                     label = f"interval runs {label}"
-                draw_hollow(axes, position, curve.counts.at[end], marker, colour, label)
+                draw_hollow(axes, position, tried(results, curve)[end], marker, colour, label)
 
 
 def mark_unsettled(
-    axes: Axes, positions: np.ndarray, curves: Sequence[Curve], colour: Any, row: int = 0
+    results: Results,
+    axes: Axes,
+    positions: np.ndarray,
+    curves: Sequence[Curve],
+    colour: Any,
+    row: int = 0,
 ) -> None:
     """Along the top edge, one `row` a series; and a ring around an estimate with a caution."""
     margin: dict[str, Any] = {
@@ -86,8 +115,9 @@ def mark_unsettled(
             axes.set_ymargin(max(axes.get_ymargin(), clear_of_the_data))
         for edge in found.edges or (found,):
             if edge.crossing is not None and curve.cautions:
+                height = edge.crossing / unit_of(results, curve)
                 label = "has a caution; see the table"
-                draw_hollow(axes, position, edge.crossing, "o", colour, label, size=9)
+                draw_hollow(axes, position, height, "o", colour, label, size=9)
 
 
 def set_off_unsettled(axes: Axes, rows: int) -> None:

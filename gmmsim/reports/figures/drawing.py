@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from gmmsim import waiting
 from gmmsim.reports.figures import standard
 from gmmsim.reports.figures.frame import COLUMN_WIDTH, Drawing, NothingToDraw
-from gmmsim.reports.figures.style import house_style, rendered
+from gmmsim.reports.figures.style import StyledFigure, house_style, rendered
 from gmmsim.results.snapshot import Results
 from gmmsim.store.own import Derived
 from gmmsim.study.plots import Plot
@@ -29,6 +29,7 @@ class Drawn(NamedTuple):
     A figure with a `fault` has no files.
     """
 
+    kind: str
     heading: str
     stem: str
     wide: bool = False
@@ -56,13 +57,12 @@ def write_figures(results: Results, declared: list[Plot], derived: Derived) -> I
         if name in names:
             name = f"{name}-{index + 1}"
         names.add(name)
-        drawn = Drawn(heading, derived.free_stem(f"figures/{name}", ".png", ".pdf"))
+        drawn = Drawn(plot.kind, heading, derived.free_stem(f"figures/{name}", ".png", ".pdf"))
         try:
             with house_style():
                 figure = draw(results, Drawing(**asdict(plot)))
-                png = rendered(figure, "png")
-                figure.set_layout_engine("none")  # laying out again would cost as much as drawing
-                pdf = rendered(figure, "pdf")
+                cast(StyledFigure, figure).settle_layout()
+                png, pdf = rendered(figure, "png"), rendered(figure, "pdf")
         except NothingToDraw:
             continue
         except (ValueError, ArithmeticError) as error:  # the other figures and the tables stand

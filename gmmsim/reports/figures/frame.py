@@ -124,6 +124,16 @@ class Frame:
             joint = ", " if len(", ".join(names)) <= width else ",\n"
             axes.set_title(typeset(listed([wrapped(name, width) for name in names], joint)), **look)
 
+    def key_panel(self, axes: Axes) -> None:
+        """Name series that differ from panel to panel inside their own, where there are several."""
+        if len(self.axes) > 1 and not self._plot.axes:
+            series = [each for each in axes.get_legend_handles_labels()[0] if not _is_key(each)]
+            if series and self._plot.legend:
+                look: dict[str, Any] = {"handlelength": 1, "labelspacing": 0.2, "borderpad": 0.1}
+                axes.legend(series, [typeset(Label(each.get_label())) for each in series], **look)
+            for handle in series:
+                handle.set_label("_in the panel")
+
     def finish(
         self, caption: str, x_label: str | None = None, y_label: str | None = None
     ) -> Figure:

@@ -1,19 +1,24 @@
 """What a figure adds to its estimates: lines of arbitrary height, and marks for open ends."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate
 from gmmsim.reports.formulas import exponent_text
 from gmmsim.spec.labels import joined
 from gmmsim.spec.numbers import written
+from gmmsim.spec.prediction import Prediction
 
 # A white edge, for lines and text that lie over colour.
 HALO: Any = [patheffects.withStroke(linewidth=2.6, foreground="white")]
+# A prediction's, and a bound's. Plain dots are for shapes, and dots with dashes for slopes.
+_DASHES = {"--": "--", "-..": (0, (5, 1.5, 1, 1.5, 1, 1.5))}
 
 
 def ends_of(heights: np.ndarray) -> list[int]:
@@ -33,11 +38,40 @@ def draw_theory(
 ) -> None:
     """Dashes end in their series' marker, in small, so that they can be told apart in grey."""
     if np.isfinite(predicted).any():
-        ends: Any = {"marker": marker, "markersize": 2, "markevery": ends_of(predicted)}
-        if style != "--":
-            ends = {}
-        axes.plot(x, predicted, style, color=colour, linewidth=0.9, **ends)
-        axes.plot([], [], style, color="0.3", linewidth=0.9, label=name)
+        look: Any = {"linestyle": "none", "marker": style}
+        ends: Any = {}
+        if style in _DASHES:
+            look = {"linestyle": _DASHES[style], "linewidth": 0.9}
+            ends = {"marker": marker, "markersize": 2, "markevery": ends_of(predicted)}
+        axes.plot(x, predicted, color=colour, **look, **ends)
+        axes.plot([], [], color="0.3", label=name, **look)
+
+
+def draw_predictions(
+    axes: Axes,
+    x: np.ndarray,
+    said: Sequence[Prediction],
+    units: ArrayLike,
+    colour: Any,
+    marker: str,
+    *,
+    joins: bool = True,
+) -> None:
+    """A line for each theory, under its own name. A bound's looks different."""
+    for first, heights in by_theory(said):
+        style = "-.." if first.is_bound else "--"
+        if not joins or np.isfinite(heights).sum() < 2:
+            style = "1" if first.is_bound else "x"
+        draw_theory(axes, x, heights / units, style, first.name, colour, marker)
+
+
+def by_theory(said: Sequence[Prediction]) -> Iterator[tuple[Prediction, np.ndarray]]:
+    """One prediction of each theory, with the n* of them all: NaN where another theory spoke."""
+    for name, example in {each.name: each for each in said if each.n_star is not None}.items():
+        yield (
+            example,
+            np.array([each.n_star if each.name == name else None for each in said], float),
+        )
 
 
 def draw_shape(
@@ -91,6 +125,13 @@ def draw_hollow(
     hollow: dict[str, Any] = {"fillstyle": "none", "markersize": size}
     axes.plot(x, y, marker, color=colour, **hollow, **placing)
     axes.plot([], [], marker, color="0.3", label=label, **hollow)
+
+
+def mark_unbounded(axes: Axes, positions: np.ndarray, colour: Any) -> None:
+    """Along the top edge, so that trials with no answer leave more than a gap."""
+    if len(positions):
+        top, label = np.full(len(positions), 0.98), "interval reaches infinity"
+        draw_hollow(axes, positions, top, "^", colour, label, transform=axes.get_xaxis_transform())
 
 
 def exponent_label(positions: list[float], estimates: list[Estimate], *, of: int) -> str:

@@ -16,8 +16,8 @@ from gmmsim.spec.labels import shown
 from gmmsim.spec.numbers import in_type, written
 from gmmsim.spec.settings import number_in
 
-# Which minor ticks get a label, by the inches that a decade has.
-_MINOR_DIGITS = ((3.5, range(10)), (1.4, (2, 3, 5, 7)), (0.5, (2, 5)))
+# The minor ticks, by the inches that a decade has.
+_MINOR_DIGITS = ((3.5, range(2, 10)), (1.4, (2, 3, 5, 7)), (0.5, (2, 5)))
 
 
 class Scale:
@@ -68,17 +68,29 @@ class Scale:
 def log_axis(axes: Axes, which: str) -> None:
     (axes.set_xscale if which == "x" else axes.set_yscale)("log")
     axis = axes.xaxis if which == "x" else axes.yaxis
-
-    def minor_label(value: float) -> str:
-        low, high = sorted(axis.get_view_interval())
-        digit = round(value / 10 ** math.floor(math.log10(value) + 1e-9))
-        inches = (axes.bbox.width / 2 if which == "x" else axes.bbox.height) / axes.figure.dpi
-        room = inches / max(math.log10(high / low), 1e-9)  # for one decade
-        digits = next((own for least, own in _MINOR_DIGITS if room > least), ())
-        return tick_label(value) if digit in digits else ""
-
+    axis.set_minor_locator(_LabelledDigits())
     axis.set_major_formatter(formatter(tick_label))
-    axis.set_minor_formatter(formatter(minor_label))
+    axis.set_minor_formatter(formatter(tick_label))
+
+
+class _LabelledDigits(ticker.Locator):
+    """Only the minor ticks whose labels fit. The others would be most of the time of drawing."""
+
+    def __call__(self) -> list[float]:
+        axis: Any = self.axis
+        low, high = sorted(axis.get_view_interval())
+        box = axis.axes.bbox
+        inches = (box.width / 2 if axis.axis_name == "x" else box.height) / axis.figure.dpi
+        if not 0 < low < high < math.inf:
+            return []
+        room = inches / (math.log10(high) - math.log10(low))  # for one decade
+        if high < 4 * low:  # whole digits could be too few to read a scale from
+            ticks = ticker.MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high)
+            return [tick for tick in ticks if low <= tick <= high]
+        digits = next((own for least, own in _MINOR_DIGITS if room > least), ())
+        powers = range(math.floor(math.log10(low)), math.floor(math.log10(high)) + 1)
+        ticks = [digit * 10.0**power for power in powers for digit in digits]
+        return [tick for tick in ticks if low <= tick <= high]
 
 
 def formatter(label: Callable[[float], str]) -> ticker.Formatter:

@@ -24,8 +24,11 @@ _COLOURS = {"axes.prop_cycle": cycler(color=PALETTE)}
 _STYLE = _COLOURS | {
     "font.size": 8,
     "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # or each title's place is worked out anew at every drawing
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "xtick.minor.pad": 5,  # so that the labels of short and long ticks line up
+    "ytick.minor.pad": 5,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
@@ -125,6 +128,13 @@ class StyledFigure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with matplotlib.rc_context(self._style):
             super().savefig(*arguments, **options)
+
+    def settle_layout(self) -> None:
+        """Lay it out once for all, which saves drawing it twice for each file."""
+        if engine := self.get_layout_engine():
+            with matplotlib.rc_context(self._style):
+                engine.execute(self)
+            self.set_layout_engine(None)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         """A notebook shows it even where pyplot has never been used."""

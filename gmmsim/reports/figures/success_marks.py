@@ -18,13 +18,13 @@ _OUTLINE: dict[str, Any] = {"edgecolors": "0.55", "linewidths": 0.4, "clip_on": 
 
 
 def mark_trials(
-    axes: Axes, position: float, tallies: Sequence[Tally], along: str, most: int
+    axes: Axes, position: float, tallies: Sequence[Tally], along: str, unit: float, most: int
 ) -> None:
     """One curve's cells, in a figure whose fullest cell has `most` trials."""
     scored = [tally for tally in tallies if tally.trials]
     axes.scatter(
         [position] * len(scored),
-        [number_in(tally.values[along]) or 0 for tally in scored],
+        [(number_in(tally.values[along]) or 0) / unit for tally in scored],
         [max(_LARGEST_AREA * tally.trials / most, 2) for tally in scored],
         [tally.successes / tally.trials for tally in scored],
         zorder=1.9,

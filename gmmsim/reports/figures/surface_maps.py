@@ -15,7 +15,7 @@ from gmmsim.reports.figures.style import PALETTE
 from gmmsim.reports.figures.surface_panels import Cut, cuts, drawable, no_surface
 from gmmsim.results.snapshot import Results
 
-PIXELS = 61
+PIXELS = 25
 _UNFOUND_MARKERS = {"above_range": "^", "below_range": "v"}
 
 
@@ -35,7 +35,7 @@ def maps_of(
             for cut in cuts(surface, drawn, surface.axes if len(chosen) == 2 else ()):
                 pixels = PIXELS if len(maps) < MAX_PANELS else 2
                 x, y = (cut.finely(name, pixels) for name in drawn)
-                values = quantity(surface.fitted.at(cut.nodes_at(x, y[:, None])))
+                values = quantity(cut.at(cut.nodes_at(x, y[:, None])))
                 maps[cut] = x, y, np.ma.masked_invalid(values.reshape(len(y), len(x)))
     if not any(values.count() for _, _, values in maps.values()):
         raise no_surface("two numeric axes")

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +11,7 @@ from matplotlib.ticker import NullLocator
 
 from gmmsim.analysis.rates import Array
 from gmmsim.analysis.spacing import Spacing
+from gmmsim.analysis.surface.estimates import Estimates
 from gmmsim.reports.figures.frame import Drawing, Frame, NothingToDraw
 from gmmsim.reports.figures.scales import log_axis, tick_label
 from gmmsim.reports.figures.style import PALETTE, typeset
@@ -20,6 +21,7 @@ from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface, surfaces_of
 from gmmsim.spec.labels import Label, joined
 from gmmsim.spec.numbers import written
+from gmmsim.spec.prediction import Prediction
 
 # A prediction can take a second.
 _VALUES_WITH_THEORY = 7
@@ -45,6 +47,22 @@ class Cut:
         columns = np.broadcast_arrays(*(given[name] for name in self.surface.axes))
         return np.column_stack([column.ravel() for column in columns])
 
+    def at(self, nodes: Array) -> Estimates:
+        """The surface at these nodes, as it is drawn."""
+        found, units = self.surface.fitted.at(nodes), self.units(nodes)
+        n_star, low, high = np.array([found.n_star, found.low, found.high]) / units
+        return replace(found, n_star=n_star, low=low, high=high)
+
+    def units(self, nodes: Array) -> Array:
+        """What n is divided by there. That setting may be an axis, follow one, or be fixed."""
+        surface = self.surface
+        units = [surface.results.unit(own[0].values) for own in surface.tallies]
+        for tried, asked in zip(surface.nodes.T, nodes.T, strict=True):
+            pairs = np.unique(np.column_stack([tried, units]), axis=0)
+            if len(pairs) == len(np.unique(tried)):
+                return np.interp(asked, *pairs.T)
+        raise NothingToDraw(f"{surface.results.per} follows several axes. Give --no-per")
+
     def finely(self, name: str, count: int) -> Array:
         """So many values over one axis's range, together with those that were tried."""
         spacing = self.spacing(name)
@@ -66,8 +84,9 @@ class Cut:
         chosen = spread_among(x, _VALUES_WITH_THEORY) if len(x) else x
         return [nodes[int(np.argmax(x == value))] for value in chosen], chosen
 
-    def theory(self, nodes: list[int]) -> Array:
-        return np.array([self.surface.theory(node) for node in nodes], float)
+    def theory(self, nodes: list[int]) -> list[Prediction]:
+        opinions = self.surface.results.opinions
+        return [opinions.prediction(self.surface.values_at(node)) for node in nodes]
 
 
 def no_surface(needed: str = "a numeric axis") -> NothingToDraw:

@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from gmmsim import waiting
 from gmmsim.reports.figures.frame import Drawing
-from gmmsim.reports.figures.style import typeset
 from gmmsim.reports.figures.surface_panels import (
     Cut,
     Panels,
@@ -33,24 +31,15 @@ def overlaid(
     panels = Panels(results, plot, lines, share_y=True)
     with waiting.step(lambda: "asking theory"):
         for axes, own in panels:
-            key, common = {}, panels.in_common(own)
+            common = panels.in_common(own)
             for cut, (colour, marker) in zip(own, panels.unused_looks(len(own)), strict=True):
                 draw(axes, cut, colour, marker)
                 names = [each for each in naming(results, cut) if each not in common]
                 if "found" not in cut.surface.fitted.at_nodes.status[cut.nodes()]:
                     names.append(Label("no n*"))
                 if name := listed([Label(plot.label), *names] if plot.label else [*names]):
-                    key[name] = colour, marker
-            if len(lines) == 1 or plot.axes:
-                for name, (colour, marker) in key.items():
                     axes.plot([np.nan], [np.nan], color=colour, marker=marker, label=name)
-            elif key and plot.legend:  # the overlaid axis differs between panels
-                handles = [
-                    Line2D([], [], color=colour, marker=mark) for colour, mark in key.values()
-                ]
-                axes.legend(
-                    handles, map(typeset, key), handlelength=1, labelspacing=0.2, borderpad=0.1
-                )
+            panels.key_panel(axes)
     return panels
 
 

@@ -18,12 +18,17 @@ from gmmsim.study.config.compose import Composed
 from gmmsim.study.config.keys import SWEPT_SECTIONS
 from gmmsim.study.config.links import follower
 from gmmsim.study.config.values import axis_values
+from gmmsim.study.per import N_PER_UNIT, Per
 from gmmsim.study.search_range import search_ends, searched_setting
 from gmmsim.study.sweep import MAX_CELLS, Sweep
 
 
 def sweep_of(
-    config: dict[str, Any], experiment: Experiment, composed: Composed, search: SearchSettings
+    config: dict[str, Any],
+    experiment: Experiment,
+    composed: Composed,
+    search: SearchSettings,
+    per: Per | None,
 ) -> tuple[Sweep, dict[str, DataFile]]:
     """Also returns the data files that settings name, by identity."""
     axes: dict[str, list[Value]] = {}
@@ -40,13 +45,20 @@ def sweep_of(
                 data_files |= {file.identity: file for file in files if file}
                 axes[name] = list(dict.fromkeys(file.identity if file else None for file in files))
             elif isinstance(value, str) and "${" in value:
+                if per and name == "n":
+                    raise InputError(f"problem.n cannot follow {value} and be per {per.name} too.")
                 links.append(name)
+            elif per and name == "n":
+                axes[name] = axis_values(value, N_PER_UNIT, key)
             else:
                 axes[name] = axis_values(_beside_study(value, key, composed), field, key)
     _check_size(axes, experiment)
     along = searched_setting(searched, experiment, search)
-    origin = search_ends(experiment, along, search)[0] if along else None
-    sweep = Sweep(axes, along, origin, follower(config, experiment, links))
+    origin = None
+    if along:
+        # With `per`, each curve has a range of n of its own, which the study works out.
+        origin = 1 if per and along == "n" else search_ends(experiment, along, search)[0]
+    sweep = Sweep(axes, along, origin, follower(config, experiment, links), per)
     if experiment.complete is not None:
         _refuse_overridden(sweep, experiment, composed.typed)
     return sweep, data_files

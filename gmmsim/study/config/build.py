@@ -18,6 +18,7 @@ from gmmsim.store.rule import checked_rule
 from gmmsim.study.config.axes import mixture_files, named_by_file, sweep_of
 from gmmsim.study.config.compose import Composed
 from gmmsim.study.config.links import resolved
+from gmmsim.study.per import Per
 from gmmsim.study.plots import parse_plots, warn_of_unused_keys
 from gmmsim.study.study import Study
 
@@ -39,13 +40,14 @@ class _Top:
     trials: int = setting(minimum=1)
     seed: int = setting(minimum=0)
     retry_errors: bool = False
+    per: str | None = None
 
 
 def build_study(composed: Composed, command: Sequence[str]) -> Study:
     config = composed.config
     experiment, source = _experiment(config["experiment"], composed.places)
     plain = {key: value for key, value in config.items() if key not in _TEXTS}
-    top_keys = resolved(plain, ["study", "out", "trials", "seed", "retry_errors"])
+    top_keys = resolved(plain, ["study", "out", "trials", "seed", "retry_errors", "per"])
     top = build(_Top, top_keys, "")
     if not top.out:
         raise InputError("out must name a directory.")
@@ -54,7 +56,8 @@ def build_study(composed: Composed, command: Sequence[str]) -> Study:
     success = build(_Success, sections["success"], "success")
     layout = Layout.of(experiment)
     warn_of_unused_keys(parse_plots(config["plots"], layout, experiment.shapes))
-    sweep, data_files = sweep_of(plain, experiment, composed, search)
+    per = None if top.per is None else Per(experiment, top.per.rpartition(".")[2])
+    sweep, data_files = sweep_of(plain, experiment, composed, search, per)
     sweep, functions = named_by_file(sweep, experiment, composed)
     codes = {each: Code.named_by(each) for each in (source, *functions.values())}
     rule = checked_rule(layout, **asdict(success), level=search.level, prefix="success.")

@@ -11,10 +11,11 @@ from gmmsim.reports.figures.boundary_marks import (
     estimates,
     is_unsettled,
     mark_bounds,
+    mark_predictions,
     mark_unsettled,
-    predictions,
     set_off_unsettled,
     spacing_tried,
+    unit_of,
 )
 from gmmsim.reports.figures.canvas import Canvas, choose_axis
 from gmmsim.reports.figures.frame import (
@@ -24,12 +25,11 @@ from gmmsim.reports.figures.frame import (
 from gmmsim.reports.figures.guides import (
     draw_shape,
     draw_slope,
-    draw_theory,
     exponent_label,
 )
 from gmmsim.reports.figures.kinds import slices
 from gmmsim.reports.figures.scales import Scale, log_axis
-from gmmsim.reports.wording import at_level, figure_caption
+from gmmsim.reports.wording import at_level, figure_caption, n_star_label
 from gmmsim.results.curves import Curve
 from gmmsim.results.snapshot import Results
 from gmmsim.spec.labels import joined
@@ -52,8 +52,8 @@ def draw(results: Results, plot: Drawing) -> Figure:
         positions = series.positions(scale, x)
         label = series.label or "measured"
         if scale.log and plot.slope is not None:
-            label = joined(label, _exponent(positions, series.items))
-        for middle, low, high in estimates(series.items):
+            label = joined(label, _exponent(results, positions, series.items))
+        for middle, low, high in estimates(results, series.items):
             axes.errorbar(
                 positions,
                 middle,
@@ -67,13 +67,12 @@ def draw(results: Results, plot: Drawing) -> Figure:
                 axes.fill_between(
                     positions, low, high, color=series.colour, alpha=0.18, linewidth=0
                 )
-        mark_bounds(axes, positions, series.items, series.colour)
-        mark_unsettled(axes, positions, series.items, series.colour, series_in[axes])
+        mark_bounds(results, axes, positions, series.items, series.colour)
+        mark_unsettled(results, axes, positions, series.items, series.colour, series_in[axes])
         series_in[axes] += any(map(is_unsettled, series.items))
         if plot.with_theory:
-            predicted = predictions(results, series.items)
-            style = scale.theory_style(predicted)
-            draw_theory(axes, positions, predicted, style, "theory", series.colour, series.marker)
+            look = series.colour, series.marker
+            mark_predictions(results, axes, positions, series.items, *look, joins=scale.numeric)
         axes.update_datalim([(position, 1) for position in positions], updatey=False)
         canvas.lay_out(axes, scale)
 
@@ -86,21 +85,23 @@ def draw(results: Results, plot: Drawing) -> Figure:
 
     for axes, series in canvas:
         positions = series.positions(scale, x)
-        middle = next(estimates(series.items))[0]
+        middle = next(estimates(results, series.items))[0]
         if plot.shape and scale.numeric and results.along == "n":
             shape = np.array([results.shape(plot.shape, c) for c in series.items], dtype=float)
+            shape /= [unit_of(results, curve) for curve in series.items]
             draw_shape(axes, positions, shape, middle, plot.shape.replace("_", " "), series.colour)
         if plot.slope is not None and scale.log:
             draw_slope(axes, positions, middle, plot.slope, series.colour)
     detail = f"{results.along}*{at_level(results)}, with 95% intervals"
-    y_label = "samples needed n*" if results.along == "n" else results.names.label(results.along)
+    y_label = n_star_label(results) if results.along == "n" else results.names.label(results.along)
     return canvas.finish(figure_caption(results, detail), results.names.label(x), y_label)
 
 
-def _exponent(positions: np.ndarray, curves: list[Curve]) -> str:
+def _exponent(results: Results, positions: np.ndarray, curves: list[Curve]) -> str:
+    rows = next(estimates(results, curves)).T
     closed = {
-        position: Estimate(found.crossing, found.low, found.high)
-        for position, found in zip(positions, (curve.boundary for curve in curves), strict=True)
-        if found.crossing and found.low and found.high and found.low > 0
+        position: Estimate(*row)
+        for position, row, curve in zip(positions, rows, curves, strict=True)
+        if (found := curve.boundary).crossing and found.low and found.high and found.low > 0
     }
     return exponent_label([*closed], [*closed.values()], of=len(curves)) if len(closed) > 1 else ""

@@ -21,7 +21,7 @@ from gmmsim.reports.figures.scales import tick_label
 from gmmsim.reports.figures.style import small_size, typeset
 from gmmsim.reports.figures.surface_maps import PIXELS, maps_of, range_of, shade
 from gmmsim.reports.figures.surface_panels import Panels
-from gmmsim.reports.wording import at_level
+from gmmsim.reports.wording import at_level, n_star_label
 from gmmsim.results.snapshot import Results
 
 HEADING = "Maps of n*"
@@ -34,7 +34,7 @@ def draw(results: Results, plot: Drawing) -> Figure:
     shading: dict[str, Any] = {"cmap": "viridis", "norm": LogNorm(low, high)}
     common = _round_levels(low, high)
     for axes, (cut,) in panels:
-        shade(axes, cut, maps[cut], np.geomspace(low, high, 65), shading)
+        shade(axes, cut, maps[cut], np.geomspace(low, high, 41), shading)
         x, y, n_star = maps[cut]
         if n_star.count():
             levels = common[(n_star.min() < common) & (common < n_star.max())]
@@ -42,7 +42,7 @@ def draw(results: Results, plot: Drawing) -> Figure:
             lines = axes.contour(x, y, n_star, levels, colors="black", linewidths=0.6)
             _label_contours(axes, lines)
     bar = panels.figure.colorbar(
-        ScalarMappable(**shading), ax=panels.axes, label=typeset("samples needed n*"), aspect=30
+        ScalarMappable(**shading), ax=panels.axes, label=typeset(n_star_label(results)), aspect=30
     )
     bar.set_ticks(common.tolist(), labels=[typeset(tick_label(level)) for level in common])
     bar.minorticks_off()

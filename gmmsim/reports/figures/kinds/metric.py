@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gmmsim.analysis.rates import Estimate, median
@@ -15,14 +13,14 @@ from gmmsim.reports.figures.frame import (
     NothingToDraw,
 )
 from gmmsim.reports.figures.guides import (
-    draw_hollow,
     draw_shape,
     draw_slope,
     draw_theory,
     exponent_label,
+    mark_unbounded,
 )
 from gmmsim.reports.figures.scales import Scale, log_axis
-from gmmsim.reports.wording import Wording
+from gmmsim.reports.wording import Wording, axis_label
 from gmmsim.results.grouping import Values, combinations_of
 from gmmsim.results.snapshot import Results
 from gmmsim.results.tallies import Tally
@@ -69,7 +67,7 @@ def draw(results: Results, plot: Drawing) -> Figure:
             elinewidth=0.7,
             label=label,
         )
-        _mark_unbounded(axes, positions[np.isnan(high)], colour)
+        mark_unbounded(axes, positions[np.isnan(high)], colour)
         if plot.theory:
             predicted = _medians(results, plot.theory, series.items)[0]
             style = scale.theory_style(predicted)
@@ -88,13 +86,15 @@ def draw(results: Results, plot: Drawing) -> Figure:
     if plot.pool_n:
         trials += ", pooled over n"
     caption = Wording(results, paper=True).caption(f"Medians of {trials}, with 95% intervals")
-    return canvas.finish(caption, name(x), name(plot.y))
+    return canvas.finish(caption, axis_label(results, x), name(plot.y))
 
 
 def _pools(results: Results, plot: Drawing) -> list[_Pool]:
     members = defaultdict(list)
     for tally in results.tallies:
-        values = {**tally.values, "n": 0} if plot.pool_n else tally.values
+        values = dict(tally.values)
+        if plot.pool_n or results.per:
+            values["n"] = 0 if plot.pool_n else results.shown_n(values)
         members[tuple(values.items())].append(tally)
     return [_Pool(dict(values), tallies) for values, tallies in members.items()]
 
@@ -113,10 +113,3 @@ def _medians(results: Results, name: str, pools: list[_Pool]) -> np.ndarray:
     measured = [results.metrics.of(name, pool.tallies) for pool in pools]
     rows = np.array([astuple(median(each)) if len(each) else (np.nan,) * 3 for each in measured]).T
     return np.where(np.isfinite(rows), rows, np.nan)
-
-
-def _mark_unbounded(axes: Axes, positions: np.ndarray, colour: Any) -> None:
-    """Along the top edge, so that trials with no answer leave more than a gap."""
-    if len(positions):
-        top, label = np.full(len(positions), 0.98), "interval reaches infinity"
-        draw_hollow(axes, positions, top, "^", colour, label, transform=axes.get_xaxis_transform())

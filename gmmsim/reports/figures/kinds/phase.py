@@ -10,9 +10,11 @@ from gmmsim.analysis.rates import Array
 from gmmsim.analysis.spacing import Spacing
 from gmmsim.reports.figures.boundary_marks import (
     estimates,
+    mark_predictions,
     mark_unsettled,
-    predictions,
     spacing_tried,
+    tried,
+    unit_of,
 )
 from gmmsim.reports.figures.canvas import Canvas, choose_axis
 from gmmsim.reports.figures.frame import (
@@ -26,7 +28,7 @@ from gmmsim.reports.figures.style import PALETTE
 from gmmsim.reports.figures.success_marks import SUCCESS_SHADING, add_success_key, mark_trials
 from gmmsim.reports.figures.surface_panels import Cut, Panels, by_effect, cuts, drawable, no_surface
 from gmmsim.reports.figures.surface_slices import STEPS
-from gmmsim.reports.wording import at_level, figure_caption
+from gmmsim.reports.wording import at_level, axis_label, figure_caption
 from gmmsim.results.snapshot import Results
 
 HEADING = "Phase diagram"
@@ -52,7 +54,9 @@ def _of_curves(results: Results, plot: Drawing) -> Figure:
         spacing_tried(results, plot.log_y).scale == "log",
     )
     edges = scale.spacing.edges()
-    rows = {curve: _edges(curve.counts.at, log) for curve in results.curves if len(curve.counts)}
+    rows = {
+        curve: _edges(tried(results, curve), log) for curve in results.curves if len(curve.counts)
+    }
     # A search's cells hold from a few trials to hundreds, so their raw rates would be ragged.
     most = max(tally.trials for tally in results.tallies) if results.was_searched() else None
 
@@ -65,14 +69,15 @@ def _of_curves(results: Results, plot: Drawing) -> Figure:
             if most is None:
                 _shade(axes, column, rows[curve], curve.counts.rates)
             else:
-                mark_trials(axes, position, curve.tallies, results.along, most)
+                unit = unit_of(results, curve)
+                mark_trials(axes, position, curve.tallies, results.along, unit, most)
                 if (fitted := curve.boundary.fitted) is not None:
-                    _shade(axes, column, _edges(fitted[0], log), fitted[1])
+                    _shade(axes, column, _edges(fitted[0] / unit, log), fitted[1])
             if curve.boundary.status == "unreliable":
                 axes.fill_between(column, *rows[curve][[0, -1]], **_HATCHED)
         if log:
             log_axis(axes, "y")
-        for middle, low, high in estimates(series.items):
+        for middle, low, high in estimates(results, series.items):
             if np.isfinite(middle).any():
                 bars = axes.errorbar(
                     positions,
@@ -84,12 +89,14 @@ def _of_curves(results: Results, plot: Drawing) -> Figure:
                 )
                 for artist in bars.get_children():
                     artist.set_path_effects(HALO)
-        mark_unsettled(axes, positions, series.items, PALETTE[1])
-        if plot.with_theory and np.isfinite(predicted := predictions(results, series.items)).any():
-            style = scale.theory_style(predicted)
-            axes.plot(
-                positions, predicted, style, color=PALETTE[1], path_effects=HALO, label="theory"
+        mark_unsettled(results, axes, positions, series.items, PALETTE[1])
+        if plot.with_theory:
+            drawn = len(axes.lines)
+            mark_predictions(
+                results, axes, positions, series.items, PALETTE[1], "", joins=scale.numeric
             )
+            for line in axes.lines[drawn:]:
+                line.set(color=PALETTE[1], path_effects=HALO)
         canvas.lay_out(axes, scale)
 
     spans = np.concatenate(list(rows.values()))
@@ -97,8 +104,8 @@ def _of_curves(results: Results, plot: Drawing) -> Figure:
         axes.set(xlim=edges[[0, -1]], ylim=(spans.min(), spans.max()))
     add_success_key(canvas.figure, canvas.axes, most)
     caption = figure_caption(results, name + at_level(results))
-    label = results.names.label
-    return canvas.finish(caption, label(x) if x else "", label(results.along))
+    x_label = results.names.label(x) if x else ""
+    return canvas.finish(caption, x_label, axis_label(results, results.along))
 
 
 def _of_surfaces(results: Results, plot: Drawing) -> Figure:
@@ -106,26 +113,27 @@ def _of_surfaces(results: Results, plot: Drawing) -> Figure:
     for surface in drawable(results):
         ranked = by_effect(surface)
         across = plot.x if plot.x in ranked else ranked[0]
-        chosen += cuts(surface, [across], [name for name in ranked if name != across][:2])
+        chosen += cuts(surface, [across], [name for name in ranked if name != across][:1])
     if not chosen:
         raise no_surface()
     panels = Panels(results, plot, [[cut] for cut in chosen], share_y=True)
     curves = [cut.surface.curves[node] for cut in chosen for node in cut.nodes()]
     tallies = [tally for curve in curves for tally in curve.tallies if tally.trials]
-    tried = np.array([tally.values["n"] for tally in tallies or results.tallies[:1]], float)
-    n = np.geomspace(tried.min() / 1.3, tried.max() * 1.3, 2 * STEPS)
+    sizes = [results.shown_n(tally.values) for tally in tallies or results.tallies[:1]]
+    n = np.geomspace(min(sizes) / 1.3, max(sizes) * 1.3, 2 * STEPS)
     most = max((tally.trials for tally in tallies), default=1)
     for axes, (cut,) in panels:
         x, fitted = cut.finely(cut.drawn[0], STEPS), cut.surface.fitted
         assert fitted.fit is not None
         nodes, posterior = cut.nodes_at(x), fitted.fit.posterior
-        found = fitted.at(nodes)
-        rates = np.array([posterior.rates(nodes, np.full(len(x), size))[0] for size in n])
+        found, units = cut.at(nodes), cut.units(nodes)
+        rates = posterior.rates(nodes, np.outer(n, units))[0]
         rates[:, found.status != "found"] = np.nan
         axes.set_facecolor("0.9")
         axes.pcolormesh(x, n, rates, **SUCCESS_SHADING, rasterized=True)
         for position, node in zip(cut.along(cut.drawn[0]), cut.nodes(), strict=True):
-            mark_trials(axes, position, cut.surface.tallies[node], "n", most)
+            unit = results.unit(cut.surface.values_at(node))
+            mark_trials(axes, position, cut.surface.tallies[node], "n", unit, most)
         axes.plot(x, found.n_star, color=PALETTE[1], linewidth=1, label="n* and 95% band")
         axes.fill_between(x, found.low, found.high, color="white", alpha=0.7, linewidth=0)
         axes.set(xlim=x[[0, -1]], ylim=n[[0, -1]])
@@ -133,7 +141,7 @@ def _of_surfaces(results: Results, plot: Drawing) -> Figure:
             log_axis(axes, "y")
     add_success_key(panels.figure, panels.axes, most)
     detail = f"Shading is the fitted success, with n*{at_level(results)}"
-    return panels.captioned(detail, results.names.label("n"))
+    return panels.captioned(detail, axis_label(results, "n"))
 
 
 def _edges(values: Array, log: bool) -> Array:
