@@ -69,7 +69,8 @@ def test_a_surface_has_findings_and_learning_curves_that_cross_at_its_n_star():
     assert_says(done, "Doubling x costs", 2**0.75)
     assert_says(done, "The intervals resolve no trend in y", 1)
     lines = gmmsim.plot(done, kind="learning").axes[0].lines
-    for line, x in zip(lines[:3], (1, 4, 16), strict=True):
+    medians = [line for line in lines if line.get_marker() in ("o", "s", "D")]
+    for line, x in zip(medians, (1, 4, 16), strict=True):
         n, error = line.get_data()
         assert np.median(n * error) == pytest.approx(100 * x**0.75, rel=0.2)
 

@@ -38,7 +38,7 @@ def draw_theory(
 ) -> None:
     """Dashes end in their series' marker, in small, so that they can be told apart in grey."""
     if np.isfinite(predicted).any():
-        look: Any = {"linestyle": "none", "marker": style}
+        look: Any = {"linestyle": "none", "marker": style, "markersize": 6}
         ends: Any = {}
         if style in _DASHES:
             look = {"linestyle": _DASHES[style], "linewidth": 0.9}

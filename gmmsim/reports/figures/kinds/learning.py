@@ -23,6 +23,7 @@ HEADING = "Learning curves"
 
 # A search leaves a few trials at each of many n, so neighbours are pooled.
 _FEWEST_IN_A_POOL, _MOST_POOLS = 8, 8
+_FEWEST_FOR_AN_INTERVAL = 6
 # Neighbours are no further apart than this ratio.
 _WIDEST_POOL = 1.5
 # As multiples of the threshold.
@@ -35,7 +36,7 @@ def draw(results: Results, plot: Drawing) -> Figure:
         raise NothingToDraw("it needs several n, and a success rule with a threshold")
     if len({part.rule.metric for part in results.parts}) > 1:
         raise NothingToDraw("the stores' rules are of different metrics. Give --metric")
-    detail = "Medians with 95% intervals, and the threshold of success in grey"
+    detail = "Medians, with 95% intervals from six trials up. The threshold of success is grey"
     if results.was_searched():
         detail += ". Neighbouring n are pooled"
     if results.lead == "surface" and len(results.parts) == 1 and drawable(results):
@@ -130,11 +131,11 @@ def _draw_medians(
 ) -> None:
     cells = [results.metrics.of(results.rule.metric, [tally]) for tally in tallies]
     sizes, values = np.repeat(n, [*map(len, cells)]), np.concatenate([[], *cells])
-    rows = [
-        (np.median(sizes[pool]), *astuple(median(values[pool])))
-        for pool in _pools(sizes, is_search=results.was_searched())
-    ]
+    pools = _pools(sizes, is_search=results.was_searched())
+    rows = [(np.median(sizes[pool]), *astuple(median(values[pool]))) for pool in pools]
     n, middle, low, high = np.where(np.isfinite(rows), rows, np.nan).reshape(-1, 4).T
+    few = np.array([len(pool) < _FEWEST_FOR_AN_INTERVAL for pool in pools], bool)
+    low[few] = high[few] = middle[few]
     axes.plot(n, middle, color=colour, marker=marker, label=label)
     axes.vlines(n, low, np.where(np.isnan(high), middle, high), color=colour, linewidth=0.5)
     mark_unbounded(axes, n[np.isnan(high)], colour)
