@@ -26,6 +26,7 @@ search:
   max: null
   n_min: 1  # the range of n, where min and max are null
   n_max: null  # null is the n at which a trial takes 1 GB
+per: null  # a setting, such as d: n and a search's range are given, and n is shown, per unit of it
 trials: 20  # in each cell of a grid
 seed: 0  # trials of several seeds in one store are pooled
 size: default  # `paper` gives the paper's full grid, where the default is smaller

@@ -48,6 +48,7 @@ class Overlay(Results):
         )
         self.store, self.along, self.rule = first.store, first.along, first.rule
         self.reading = first.reading
+        self.per = first.per if len({part.per for part in parts}) == 1 else None
         self.runs = [run for part in parts for run in part.runs]
         self.names = Names(self.layout, self.runs, labels)
         self._stores = dict(zip(parts, self._store_names(labels), strict=True))

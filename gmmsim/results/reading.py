@@ -13,7 +13,8 @@ class Reading:
     """Which trials to read, and how to score them. What is left out is the last run's.
 
     A trial succeeds when its `metric` is on the `direction` side of the `threshold`, or `equals` a
-    value. A boundary is where a share `level` of the trials succeed, `along` one setting.
+    value. A boundary is where a share `level` of the trials succeed, `along` one setting. Sample
+    sizes are shown `per` unit of a setting, such as d; False shows them whole.
 
     `where` selects trials, as in "mu1=0,1" or {"d": [5, 10]}. `labels` rename settings, metrics
     and text values for a paper. Code that has not been run here is run only from the user's own
@@ -26,6 +27,7 @@ class Reading:
     direction: str | None = None
     equals: Value = None
     along: str | None = None
+    per: str | bool | None = None
     where: Where | None = None
     labels: Mapping[str, str] | None = None
     trust: bool = False

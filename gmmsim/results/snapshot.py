@@ -21,7 +21,7 @@ from gmmsim.results.tallies import Fold, Recount, Tally, as_scored
 from gmmsim.results.theory import predicted_crossing
 from gmmsim.results.verdicts import Aim, Verdict
 from gmmsim.spec.experiment import Experiment
-from gmmsim.spec.labels import Label
+from gmmsim.spec.labels import Label, shown
 from gmmsim.spec.settings import number_in
 from gmmsim.store.layout import Layout
 from gmmsim.store.rule import Rule, checked_rule
@@ -85,6 +85,7 @@ class Results:
             tally.values = self.names.given_to(tally.values)
         order = sorted(self.layout.settings, key=lambda name: name == self.along)
         self.tallies = sorted_by(fold.tallies, *order)
+        self.per = self._checked_per(reading.per)
         self.seconds = fold.seconds
         self.metrics = MetricValues(store, self.tallies, fails_on)
 
@@ -95,6 +96,25 @@ class Results:
     @property
     def crashed(self) -> int:
         return sum(tally.crashed for tally in self.tallies)
+
+    def unit(self, values: Values) -> float:
+        """What a sample size is divided by, to be shown, at these settings."""
+        return 1 if self.per is None else number_in(values[self.per]) or math.nan
+
+    def _checked_per(self, asked: str | bool | None) -> str | None:
+        given = asked if isinstance(asked, str) else self._last_run.per
+        if asked is False or given is None:
+            return None
+        name, others = given.rpartition(".")[2], set(self.layout.settings) - {"n"}
+        if name not in others:
+            fault = f"needs a setting other than n. {suggestion(name, sorted(others))}"
+        elif bad := [v for v in values_of(self.tallies, name) if (number_in(v) or 0) <= 0]:
+            fault = f"needs a positive number, but {name} is {shown(bad[0])} in some trials."
+        else:
+            return name
+        if isinstance(asked, str):
+            raise InputError(f"--per {asked} {fault}")
+        return None  # the last run's does not suit the trials of an earlier one
 
     @cached_property
     def varying(self) -> list[str]:

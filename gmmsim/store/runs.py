@@ -92,6 +92,11 @@ class Run:
         return dict(self.config.get("success", {}))
 
     @property
+    def per(self) -> str | None:
+        """The setting per unit of which it was given n."""
+        return self.config.get("per")
+
+    @property
     def level(self) -> Any:
         return self.config.get("search", {}).get("level", 0.5)
 
@@ -107,6 +112,7 @@ class _Config(TypedDict, total=False):
     """The shape of those parts of a config that readers look into."""
 
     experiment: str | None
+    per: str | None
     problem: dict[str, Any]
     method: dict[str, Any]
     success: _Success
