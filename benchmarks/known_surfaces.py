@@ -103,6 +103,12 @@ TUNED_ON = {
     "kink": Known(lambda x, y, z: _plane(x, y, z) + 3 * np.maximum(y - 0.55, 0)),
 }
 
+# Like the atlas, with μ₁, log σ₁ and log d as x, y and z: shallow at small d, and steep at large.
+ATLAS = Known(
+    lambda x, y, z: 9.3 + 1.5 * z - 2.6 * y + 0.9 * y**2 + x * (0.1 + 2.4 * y * (1 - y)),
+    lambda t, x, y, z: (0.85 + 0.15 * z) * expit(1.9 * 3.5**z**2 * t),
+)
+
 # These were invented once the model was fixed.
 FRESH = {
     "a valley across two axes": Known(lambda x, y, z: 7 + 2.5 * (x - y) ** 2 + z),

@@ -59,7 +59,9 @@ class SurfaceSearch:
         self._asked: list[Counter[int]] = [Counter() for _ in terrain.nodes]
         self._opening = settings.opening
         count = max(_SMALLEST_ROUND // (2 * self._opening), 2 * terrain.nodes.shape[1] + 2)
-        self._scouts = _far_apart(Basis.over(terrain.nodes).positions(terrain.nodes), count)
+        positions = Basis.over(terrain.nodes).positions(terrain.nodes)
+        self._scouts = _far_apart(positions, count)
+        self._log_starts = _log_starts(terrain, positions, self._scouts)
         self._scouting, self._placed = True, 0
         self.shortfall = math.inf
 
@@ -89,7 +91,7 @@ class SurfaceSearch:
                 continue
             each = max(self._opening, _SMALLEST_ROUND // (2 * len(self._scouts)))
             for shift in (-0.5, 0.7):
-                wanted[node, self._n(node, math.log(self._terrain.start(node)) + shift)] += each
+                wanted[node, self._n(node, self._log_starts[node] + shift)] += each
         return wanted
 
     def _bracket(self, node: int, trials: Trials) -> Round:
@@ -217,6 +219,15 @@ class SurfaceSearch:
         lowest, highest = self._terrain.limits(node)
         # Six digits, so that no platform's exp can name another cell.
         return min(max(int(float(f"{n:.6g}")), lowest), highest)
+
+
+def _log_starts(terrain: Terrain, positions: Array, scouts: list[int]) -> Array:
+    """A plane through the first scouts' starts. Theory can take longer than a node's trials."""
+    few = scouts[: positions.shape[1] + 2]
+    design = np.column_stack([np.ones(len(positions)), positions - positions[few].mean(axis=0)])
+    starts = np.log([float(terrain.start(node)) for node in few])
+    # Rounded, so that no platform's last digits can name another cell.
+    return (design @ np.linalg.lstsq(design[few], starts, rcond=1e-6)[0]).round(6)
 
 
 def _far_apart(positions: Array, count: int) -> list[int]:
