@@ -40,6 +40,11 @@ class Counts:
         return Counts(self.at[index], self.trials[index], self.successes[index], by_trial)
 
     @property
+    def failures(self) -> "Counts":
+        """The same curve, with its failures as the successes."""
+        return Counts(self.at, self.trials, self.trials - self.successes)
+
+    @property
     def rates(self) -> Array:
         return self.successes / self.trials
 
@@ -49,6 +54,12 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    @property
+    def log_arms(self) -> Array:
+        """Of a positive value: how far the logs of the ends lie from its own."""
+        with np.errstate(divide="ignore"):
+            return np.abs(np.log(np.array([self.low, self.high]) / self.value))
 
 
 def wilson(successes: Array, trials: Array, z: float = Z_95) -> tuple[Array, Array]:
@@ -68,7 +79,12 @@ def z_score(successes: Array, trials: Array, rate: Array | float) -> Array:
 
 
 def median(values: Array) -> Estimate:
-    """With an interval between order statistics; below six values, that is their range."""
-    ordered, count = np.sort(np.where(np.isnan(values), np.inf, values)), len(values)
-    rank = max(int(np.searchsorted(bdtr(np.arange(count), count, 0.5), 0.025, "right")) - 1, 0)
-    return Estimate(float(np.median(ordered)), float(ordered[rank]), float(ordered[-1 - rank]))
+    """With an interval between order statistics, which is open below six values.
+
+    NaN is a value that is missing. It counts as infinite, and the interval holds whatever it is.
+    """
+    count, missing = len(values), np.isnan(values)
+    lows, highs = (np.sort(np.where(missing, fill, values)) for fill in (-np.inf, np.inf))
+    rank = int(np.searchsorted(bdtr(np.arange(count), count, 0.5), 0.025, "right")) - 1
+    low, high = (lows[rank], highs[-1 - rank]) if rank >= 0 else (-np.inf, np.inf)
+    return Estimate(float(np.median(highs)), float(low), float(high))

@@ -5,33 +5,64 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from gmmsim.analysis.rates import Z_95, Estimate
+from gmmsim.analysis.rates import Z_95, Array, Estimate
+
+# The standard errors by which each side of a turn must lie beyond it.
+_CLEAR_TURN = 2.5
 
 
 def exponent(axis: Sequence[float], estimates: Sequence[Estimate]) -> Estimate:
     """The slope of log estimate against log axis, by weighted least squares.
 
     Where the points stray from a line by more than their intervals allow, the interval widens to
-    match. Points with no uncertainty are weighted equally.
+    match. If one of theirs is open, the points count equally, and only their scatter counts.
     """
     slope, information, misfit = _line(axis, estimates)
-    # Once a line is rejected, the scatter is all there is to go by, so Student's t applies.
-    scale = stdtrit(len(axis) - 2, 0.975) if strays(axis, estimates) else Z_95
-    half = scale * np.sqrt(max(misfit, 1) / information)
+    freedom = len(axis) - 2
+    if _are_closed(estimates) and not strays(axis, estimates):
+        half = Z_95 * np.sqrt(max(misfit, 1) / information)
+    else:  # the scatter is all there is to go by, so Student's t applies
+        half = stdtrit(freedom, 0.975) * np.sqrt(misfit / information) if freedom else np.inf
     return Estimate(slope, float(slope - half), float(slope + half))
 
 
 def strays(axis: Sequence[float], estimates: Sequence[Estimate]) -> bool:
     """Whether the points reject every power law, at the 1% level."""
     freedom = len(axis) - 2
-    return freedom > 0 and bool(chdtrc(freedom, _line(axis, estimates)[2] * freedom) < 0.01)
+    if freedom < 1 or not _are_closed(estimates):
+        return False
+    return bool(chdtrc(freedom, _line(axis, estimates)[2] * freedom) < 0.01)
+
+
+def turn(axis: Sequence[float], estimates: Sequence[Estimate]) -> int | None:
+    """The point at which they clearly turn from falling to rising, or back. No law has such."""
+    if not strays(axis, estimates):
+        return None
+    errors = np.array([each.log_arms.mean() / Z_95 for each in estimates])
+    return turn_among(np.log([each.value for each in estimates]), np.hypot.outer(errors, errors))
+
+
+def turn_among(values: Array, errors: Array, depth: float = 0.0) -> int | None:
+    """`errors` are of each two values' difference. Both sides of a turn must be `depth` high."""
+    for signed in (values, -values):
+        higher = signed - signed[:, None] > np.maximum(_CLEAR_TURN * errors, depth)
+        troughs = np.tril(higher).any(axis=1) & np.triu(higher).any(axis=1)
+        if troughs.any():
+            return int(np.where(troughs, signed, np.inf).argmin())
+    return None
+
+
+def _are_closed(estimates: Sequence[Estimate]) -> bool:
+    return all(each.low > 0 and each.high < np.inf for each in estimates)
 
 
 def _line(axis: Sequence[float], estimates: Sequence[Estimate]) -> tuple[float, float, float]:
     """Its slope, the information in that, and χ² for each degree of freedom."""
     x, y = np.log(axis), np.log([each.value for each in estimates])
-    errors = np.array([np.log(each.high / each.low) / (2 * Z_95) for each in estimates])
-    weights = np.maximum(errors, max(errors.max() / 10, 1e-12)) ** -2.0
+    weights = np.ones(len(x))
+    if _are_closed(estimates):
+        errors = np.array([each.log_arms.mean() / Z_95 for each in estimates])
+        weights = np.maximum(errors, max(errors.max() / 10, 1e-12)) ** -2.0
     x, y = x - np.average(x, weights=weights), y - np.average(y, weights=weights)
     information = weights @ x**2
     slope = weights @ (x * y) / information
@@ -42,6 +73,6 @@ def _line(axis: Sequence[float], estimates: Sequence[Estimate]) -> tuple[float, 
 def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     """Treats the two as independent, which is cautious for cells that share their teachers."""
     value = top.value / bottom.value
-    down = np.hypot(np.log(top.value / top.low), np.log(bottom.high / bottom.value))
-    up = np.hypot(np.log(top.high / top.value), np.log(bottom.value / bottom.low))
+    (top_down, top_up), (bottom_down, bottom_up) = top.log_arms, bottom.log_arms
+    down, up = np.hypot(top_down, bottom_up), np.hypot(top_up, bottom_down)
     return Estimate(value, float(value * np.exp(-down)), float(value * np.exp(up)))

@@ -31,6 +31,7 @@ _FORMATS: dict[str, Literal["csv", "markdown", "latex"]] = {
     ".md": "markdown",
     ".tex": "latex",
 }
+_LATER_KEYS = ("oracles", "width", "width_low", "width_high", "per")
 
 
 @command(like="boundary")
@@ -116,7 +117,7 @@ def _table(
 def _with_additions_last(header: list[str]) -> list[str]:
     others = [key for key in header if key not in BOUNDARY_KEYS]
     names = [key for key in others if key.removesuffix("_name") in {*others} - {key}]
-    last = names + ["oracles"] * ("oracles" in header)
+    last = names + [key for key in _LATER_KEYS if key in header]
     return [*(key for key in others if key not in last), *BOUNDARY_KEYS, *last]
 
 

@@ -58,7 +58,8 @@ def tabled(
     flat: list[Row] | None = None,
 ) -> Rows:
     """`flat` stands for rows that are nested, where a CSV or a data frame is wanted."""
-    told = {"oracles": results.oracles} if results.oracles else {}  # rows have no caption
+    told: Row = {"oracles": results.oracles} if results.oracles else {}  # rows have no caption
+    told |= {"per": results.per} if results.per else {}
     found = Rows(row | told for row in rows)
     flat = flat and [row | told for row in flat]
     found.text = table(Wording(results)).as_text() if text is None else text

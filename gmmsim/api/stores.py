@@ -55,6 +55,7 @@ def boundary(
     direction: Literal["below", "above"] | None = None,
     equals: Value = None,
     along: str | None = None,
+    per: str | bool | None = None,
     where: Where | None = None,
     labels: Mapping[str, str] | None = None,
     trust: bool = False,
@@ -76,6 +77,8 @@ def boundary(
         equals: In place of a threshold: a trial succeeds when its metric has this value, such as
             true or converged.
         along: Run the curves along this setting. Default: that of the last search, or n.
+        per: Show n, n*, its interval and theory divided by this setting, such as d. Default: the
+            last run's `per`. --no-per shows them whole. In Python, that is False.
         where: Only the trials that meet a condition: mu1=0,1 or mu1!=0 or step=null, a range such
             as n=100..1000 or n=..1000, or 'n>=100' with >, <, >= or <=. If several are given, all
             must hold. Any single-valued column will do. A value may be rounded as in a table, a
@@ -91,6 +94,7 @@ def boundary(
     Returns:
         A row for each curve: its settings, `n_star`, `low`, `high`, `status`, `cautions`, `theory`,
         `trials` and `crashed`; and `along`, `crossing` (which is n* along n), `rising` and `edges`.
+        `width` is n at 75% success over n at 25%, with an interval of `width_low` to `width_high`.
         A setting with the name of one of these keys appears in full, as `problem.low`.
     """
     reading = Reading(
@@ -100,6 +104,7 @@ def boundary(
         direction=direction,
         equals=equals,
         along=along,
+        per=per,
         where=where,
         labels=labels,
         trust=trust,
@@ -139,7 +144,7 @@ def scaling(
     """The exponent of n* in a setting, and ratios along it.
 
     It names the values that it had to leave out of its fit, and says when the rest follow no power
-    law.
+    law. Points that fall and rise again, or the reverse, get no exponent.
 
     Args:
         axis: A setting that varies, such as d.
@@ -151,6 +156,8 @@ def scaling(
         `exponent`, and `points` with each one's `ratio` to the `reference`.
     """
     results = read_labelled(out, Reading(**reading))
+    if of is not None:
+        results.per = None  # a metric's law holds the whole n fixed, or runs along it
     laws = scaling_laws(results, axis, of=of, reference=reference)
     return tabled(
         map(law_row, laws),
@@ -172,8 +179,9 @@ def compare(
     at each combination of the other settings, up to 10,000 rows.
 
     It compares n*. A single n has none, so there it compares the rule's metric, or success if you
-    give a threshold. A lower metric wins, unless the rule's direction is above. An infinite or NaN
-    value loses to any number. Crashed trials are left out, with a caution.
+    give a threshold. A lower metric wins, unless the experiment or the direction says otherwise. An
+    infinite or NaN value loses to any number. So does a trial that crashed or has no value, but the
+    interval and the test hold whatever its value would have been.
 
     Args:
         setting: One that varies, such as solver.
@@ -189,6 +197,8 @@ def compare(
     """
     results = read_labelled(out, Reading(**reading))
     comparisons = Comparisons(results, setting, of=of, reference=reference)
+    if comparisons.of is not None and comparisons.setting in ("n", results.per):
+        results.per = None  # the two sides have no n per unit in common
     if results.reading.is_rescored and comparisons.of not in (None, SUCCESS):
         log.warning("the success rule has no effect on a comparison of %s. See --of success.", of)
     made = comparisons.made()

@@ -1,6 +1,7 @@
 """One smooth n* over all the numeric axes of a store."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,10 @@ from gmmsim.api.declaration import command
 from gmmsim.api.reading import read_labelled
 from gmmsim.api.rows import Rows, Summary, tabled
 from gmmsim.errors import InputError
-from gmmsim.reports.rows import factor_rows, n_star_row, surface_row
+from gmmsim.reports.rows import best_row, factor_rows, n_star_row, surface_row
 from gmmsim.reports.tables import surfaces as surface_tables
 from gmmsim.reports.wording import Wording
-from gmmsim.results.nodes import At, NStar, all_n_stars, n_stars_at
+from gmmsim.results.nodes import At, NStar, all_n_stars, best_along, n_stars_at
 from gmmsim.results.reading import Reading
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import surfaces_of
@@ -19,17 +20,22 @@ from gmmsim.store.media.location import Out
 
 
 @command(like="boundary", without=["along"])
-def surface(out: Out, *, at: At | Iterable[At] | None = None, **reading: Any) -> Summary:
+def surface(
+    out: Out, *, at: At | Iterable[At] | None = None, best: str | None = None, **reading: Any
+) -> Summary:
     """One smooth n* over all numeric axes, and its law.
 
     Args:
         at: Where to give n*, such as mu1=2,d=10. Several may be given. Default: each combination
             that was tried. In Python, also a mapping such as {"mu1": 2, "d": 10}.
+        best: Find where along this axis n* is least, for each combination of the others.
 
     Returns:
         `points` are `Rows` of n*. `surfaces` has one entry for each combination of the settings
         that are not numbers. `law` is that of the only surface, and `check` that of the one that
-        fits worst.
+        fits worst. Along an axis where n* turns, the law's factor has no `exponent`. With `best`,
+        that key has `Rows` of the other settings, the place `at` with its 95% interval from `low`
+        to `high`, `n_star` there, and `interior`, which is false at an end of the range.
     """
     results = read_labelled(out, Reading(along="n", **reading))
     if len({tally.values["n"] for tally in results.tallies}) < 2:
@@ -55,9 +61,14 @@ def surface(out: Out, *, at: At | Iterable[At] | None = None, **reading: Any) ->
         check=min(checks, key=lambda check: (check["p_value"] is None, check["p_value"])),
         surfaces=described,
     )
-    found.text = surface_tables.as_text(
-        results, surface_tables.n_star_table(Wording(results), n_stars)
-    )
+    tables = [surface_tables.n_star_table(Wording(results), n_stars)] if asked or not best else []
+    if best is not None:
+        axis, bests = best_along(results, str(best))
+        table = partial(surface_tables.best_table, axis=axis, bests=bests)
+        found["best"] = tabled(map(best_row, bests), results, table)
+        tables.append(table(Wording(results)))
+    earlier = [replace(each, notes=()).as_text() for each in tables[:-1]]
+    found.text = "\n\n".join([*earlier, surface_tables.as_text(results, tables[-1])])
     return found
 
 

@@ -60,7 +60,7 @@ _PLACEHOLDERS = {
     "LOW..HIGH": ("xlim", "ylim"),
     "METRIC": ("of", "theory"),
     "NAME=TEXT": ("labels",),
-    "SETTING": ("along", "by", "hue", "per"),
+    "SETTING": ("along", "best", "by", "hue", "per"),
     "SETTING=VALUE,...": ("at",),
     "TEXT": ("missing", "title", "xlabel", "ylabel"),
     "VALUE": ("equals", "reference"),

@@ -20,6 +20,8 @@ def exponent_text(exponent: Estimate, *, typeset: bool = True) -> tuple[str, str
 
 def factor_text(factor: Factor) -> tuple[str, str]:
     """Its exponent and the interval, to the digit that the interval's width makes worth reading."""
+    if factor.exponent is None:
+        return "none", f"(n* turns near {factor.reference:g})"
     width = max(factor.exponent.high - factor.exponent.low, 1e-300)
     return _value_and_interval(factor.exponent, width / 3, typeset=True)
 
@@ -31,6 +33,8 @@ def _value_and_interval(estimate: Estimate, scale: float, typeset: bool) -> tupl
 
 def _factor(factor: Factor, name: str) -> str:
     (exponent, _), reference = factor_text(factor), factor.reference
+    if factor.form == "turning":
+        return f"f({name})"
     if factor.form == "power":
         base = name if reference == 1 else f"({name}/{reference:g})"
         return f"{base}^{exponent}"

@@ -1,5 +1,6 @@
 """Results as the plain rows that JSON, CSV and the Python functions give."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -11,10 +12,11 @@ from gmmsim.reports.formulas import formula
 from gmmsim.results.comparisons import Comparison, Comparisons
 from gmmsim.results.grouping import Values
 from gmmsim.results.laws import ScalingLaw
-from gmmsim.results.nodes import NStar
+from gmmsim.results.nodes import Best, NStar
 from gmmsim.results.rates import Rate
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface
+from gmmsim.results.units import unit_of_crossings, with_n_as_shown
 from gmmsim.spec.labels import Named
 from gmmsim.spec.settings import Value
 
@@ -23,7 +25,9 @@ Row = dict[str, Any]
 
 def boundary_rows(results: Results) -> Iterator[Row]:
     for curve in results.curves:
-        found = curve.boundary
+        unit = unit_of_crossings(results, curve.values)
+        found, theory = curve.boundary.per(unit), results.theory(curve)
+        width = curve.width if results.along == "n" else None
         row = {
             "n_star": found.crossing if results.along == "n" else None,
             **_crossing(found),
@@ -32,8 +36,11 @@ def boundary_rows(results: Results) -> Iterator[Row]:
             "crashed": curve.crashed,
             "along": results.along,
             "edges": [_crossing(edge) for edge in found.edges],
-            "theory": results.theory(curve),
+            "theory": theory and theory / unit,
             "cautions": list(curve.cautions),
+            "width": width and width.value,
+            "width_low": width and width.low,
+            "width_high": width.high if width and width.high < math.inf else None,
         }
         yield _with_settings(results, curve.values, results.varying, row)
 
@@ -101,7 +108,7 @@ def flat_law_rows(results: Results, law: ScalingLaw) -> Iterator[Row]:
 
 
 def n_star_row(each: NStar) -> Row:
-    surface, found = each.surface, each.boundary
+    surface, found = each.surface, each.as_shown
     row = {
         "n_star": found.crossing,
         "low": found.low,
@@ -112,6 +119,16 @@ def n_star_row(each: NStar) -> Row:
     }
     values = {**surface.values_at(0), **each.values}
     return _with_settings(surface.results, values, each.values, row)
+
+
+def best_row(best: Best) -> Row:
+    least = best.least
+    row = {
+        **_spread(least and least.at, "at", "low", "high"),
+        "n_star": least and least.n_star,
+        "interior": least and least.interior,
+    }
+    return _with_settings(best.surface.results, best.values, best.values, row)
 
 
 def surface_row(surface: Surface) -> Row:
@@ -164,6 +181,7 @@ def _surface_law(surface: Surface, law: Law, keys: Sequence[str]) -> Row:
 def _with_settings(results: Results, values: Values, names: Collection[str], row: Row) -> Row:
     """The named settings and any that a selection has pinned, followed by the row."""
     settings: Row = {}
+    values = with_n_as_shown(results, values)
     for name in results.layout.settings:
         if name in values and (name in names or name in results.pinned):
             role = results.layout.by_name[name].role

@@ -1,7 +1,7 @@
 """What a comparison sets side by side, a metric's values or boundaries, and how it judges two."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -15,8 +15,9 @@ from gmmsim.results.metrics import Measured
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import leading_curves
 from gmmsim.results.tallies import Tally
+from gmmsim.results.units import unit_of_crossings
 from gmmsim.spec.settings import Value
-from gmmsim.store.ledger import Numbers
+from gmmsim.store.ledger import FAILED, SUCCEEDED, Numbers
 
 Judgement = tuple[Contrast, list[str]]
 
@@ -53,7 +54,7 @@ class _StreamNumbers:
 
 
 class Metric:
-    """Lower values win, unless the rule or the `direction` says otherwise, or they are truths."""
+    """Lower values win, but for truths, or as the experiment, the rule or the `direction` says."""
 
     def __init__(self, results: Results, name: str, direction: str | None) -> None:
         rule, column = results.rule, results.layout.by_name.get(name)
@@ -63,7 +64,9 @@ class Metric:
         if direction is None and name == rule.metric:
             self.higher_wins = rule.relation == "≥" or rule.threshold is True
         elif direction is None or self.is_success:
-            self.higher_wins = self.is_rate
+            first = results.tallies[0].values if results.tallies else {}
+            declared = results.opinions.phrases("higher_is_better", first)
+            self.higher_wins = self.is_rate or name in declared
         else:
             self.higher_wins = direction == "above"
 
@@ -73,7 +76,7 @@ class Metric:
 
     def compare(self, first: Contender, second: Contender) -> Judgement:
         (a_streams, a), (b_streams, b) = self._sample(first), self._sample(second)
-        if not (len(a) and len(b)):
+        if np.isnan(a).all() or np.isnan(b).all():
             return Contrast(), []
         _, in_a, in_b = np.intersect1d(a_streams, b_streams, return_indices=True)
         fewest, cautions = min(len(a), len(b)), []
@@ -100,10 +103,15 @@ class Metric:
 
     def _cautions(self, tally: Tally) -> Iterator[str]:
         yield from self._results.cautions_at([tally])
-        if len(self._measured(tally).values) == 0:
+        if (missing := np.isnan(self._measured(tally).values)).all():
             yield f"No trial has a {self._name}."
+        elif missing.any():
+            yield (
+                f"Some trials have no {self._name}, and count as the worst. The interval and p "
+                "hold whatever their values, and there is no ratio if they could decide it."
+            )
         if tally.crashed:
-            yield "Some trials crashed, and are left out. Run again with retry_errors=true."
+            yield "Some trials crashed. Mend the cause, and run again with retry_errors=true."
         if tally.doubts and (self.is_success or self._name == self._results.rule.metric):
             yield f"Some successes are in doubt: {tally.doubts.most_common(1)[0][0]}"
         if (most := self._results.metrics.most_in_a_cell) and not self.is_success:
@@ -115,7 +123,7 @@ class Metric:
             yield f"{self._name} is 0 in some trials, so go by the wins and losses, not the ratio."
         if (both < 0).any():
             yield f"{self._name} can be negative, so it has no ratio. The test is of differences."
-        if not (both < np.inf).all():
+        if (both == np.inf).any():
             yield f"{self._name} is infinite or NaN in some trials, which count as the worst."
         if found.paired and found.pairs < FEWEST_PAIRS:
             yield f"Under {FEWEST_PAIRS} pairs can show no difference. Raise trials."
@@ -154,19 +162,27 @@ class Boundaries:
 
     def _crossing_of(self, curve: Curve) -> Crossing:
         results = self._results
+        as_shown = curve.boundary.per(unit_of_crossings(results, curve.values))
         if curve.boundary.fitted is None:
-            return Crossing.alone(curve.boundary)
+            return Crossing.alone(as_shown)
         cells = []
         for tally in curve.tallies:
             if tally.trials:
                 own = _successes(tally)
                 streams = self._streams.of(own.seeds, tally.values["n"], own.numbers)
-                cells.append((streams, own.values))
+                scored = ~np.isnan(own.values)
+                cells.append((streams[scored], own.values[scored]))
         axis = results.axis_of(curve.tallies, results.along)
-        return Crossing.of(curve.boundary, curve.counts, results.rule.level, axis, cells)
+        crossing = Crossing.of(curve.boundary, curve.counts, results.rule.level, axis, cells)
+        return replace(crossing, estimate=as_shown.estimate)
 
 
 def _successes(tally: Tally) -> Measured:
-    """1 or 0 for each scored trial."""
-    blocks = [(1.0 * won, np.full(len(own), seed), own) for seed, own, won in tally.by_trial()]
+    """1 or 0 for each scored trial, and NaN for the others."""
+    blocks = []
+    for seed, cell in tally.by_id.values():
+        stored = np.flatnonzero(cell.states)
+        states = cell.states[stored]
+        values = np.where(states >= FAILED, states == SUCCEEDED, np.nan)
+        blocks.append((values, np.full(len(stored), seed), stored + cell.first))
     return Measured(*map(np.concatenate, zip(*blocks, strict=True)))

@@ -5,12 +5,13 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gmmsim.analysis.curve.boundary import Boundary
-from gmmsim.analysis.rates import Counts
+from gmmsim.analysis.curve.boundary import Boundary, transition_width
+from gmmsim.analysis.rates import Counts, Estimate
 from gmmsim.results.grouping import Values, combinations_of, sort_key, sorted_by
 from gmmsim.results.tallies import Recount, Tally, as_scored
 from gmmsim.spec.settings import number_in
@@ -34,6 +35,11 @@ class Curve:
     @property
     def crashed(self) -> int:
         return sum(tally.crashed for tally in self.tallies)
+
+    @cached_property
+    def width(self) -> Estimate | None:
+        """Of the transition, for a curve along n that has an n*."""
+        return None if self.boundary.crossing is None else transition_width(self.counts)
 
 
 def into_curves(

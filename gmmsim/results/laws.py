@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.rates import Estimate, median
@@ -11,9 +13,11 @@ from gmmsim.results.curves import Curve
 from gmmsim.results.grouping import Values, grouped_by, independent_of, sorted_by
 from gmmsim.results.snapshot import Results
 from gmmsim.results.tallies import Tally
+from gmmsim.results.units import unit_of_crossings
 from gmmsim.spec.labels import shown
 from gmmsim.spec.settings import Value, number_in
 
+_FEW_TRIALS = "Under six trials leave a median's interval open. Raise trials."
 _NO_LAW = (
     "The points do not follow a power law, so the exponent is only a summary, which leans on the "
     "most precise of them. Choose a narrower range with --where."
@@ -63,7 +67,7 @@ def scaling_laws(
     if of:
         entries = [_median(results, of, tally) for tally in results.tallies]
     else:
-        entries = [_boundary(curve) for curve in results.curves]
+        entries = [_boundary(results, curve) for curve in results.curves]
     others = independent_of([axis], varying, entries)
     return [
         _law(dict(zip(others, key, strict=True)), axis, own, reference)
@@ -71,8 +75,8 @@ def scaling_laws(
     ]
 
 
-def _boundary(curve: Curve) -> _Entry:
-    found = curve.boundary
+def _boundary(results: Results, curve: Curve) -> _Entry:
+    found = curve.boundary.per(unit_of_crossings(results, curve.values))
     if found.crossing is None:
         return _Entry(curve.values, None, f"the boundary's status is {found.status}")
     if found.low is None or found.high is None:
@@ -84,11 +88,16 @@ def _median(results: Results, metric: str, tally: Tally) -> _Entry:
     if len(values := results.metrics.of(metric, [tally])) == 0:
         return _Entry(tally.values, None, f"no trial has a {metric}")
     cautions = results.cautions_at([tally])
-    if tally.crashed:
-        cautions = ("Some trials crashed, and the median ignores them.", *cautions)
+    if np.isnan(values).any():
+        cautions = (f"Some trials crashed or have no {metric}, and count as infinite.", *cautions)
     if most := results.metrics.most_in_a_cell:
         cautions += (f"Medians are of each cell's first {most:,} trials.",)
-    return _checked(tally.values, median(values), cautions)
+    found = median(values)
+    if found.low == -math.inf and ((values > 0) & (values < math.inf)).all():
+        return _Entry(tally.values, replace(found, low=0.0), None, (_FEW_TRIALS, *cautions))
+    if np.isnan(values).any() and not 0 < found.low <= found.high < math.inf:
+        return _Entry(tally.values, None, f"too many trials crashed or have no {metric}")
+    return _checked(tally.values, found, cautions)
 
 
 def _checked(values: Values, estimate: Estimate, cautions: tuple[str, ...]) -> _Entry:
@@ -114,8 +123,15 @@ def _law(where: Values, axis: str, entries: list[_Entry], reference: Value) -> S
 
     positive = [step for step in steps if _size(step.at) > 0]
     sizes, estimates = [_size(step.at) for step in positive], [step.estimate for step in positive]
-    exponent = scaling.exponent(sizes, estimates) if len(positive) > 1 else None
+    turn = scaling.turn(sizes, estimates)
+    exponent = scaling.exponent(sizes, estimates) if len(positive) > 1 and turn is None else None
     cautions = _cautions(axis, entries, has_exponent=exponent is not None)
+    if turn is not None:
+        at = shown(positive[turn].at)
+        cautions.append(
+            f"The points turn near {axis} = {at}, so they have no exponent. For that of one side, "
+            f"give --where {axis}=..{at} or --where {axis}={at}.."
+        )
     if exponent and scaling.strays(sizes, estimates):
         cautions.append(_NO_LAW)
     return ScalingLaw(where, axis, exponent, base, steps, cautions)

@@ -19,7 +19,7 @@ _FEWEST_IN_A_CELL = 100
 
 
 class Measured(NamedTuple):
-    """The trials of a cell that have a value."""
+    """A cell's trials. A value is NaN if it is missing, and infinite if it was stored as NaN."""
 
     values: Array
     seeds: Numbers
@@ -48,8 +48,9 @@ class MetricValues:
             self.most_in_a_cell = share if max(t.rows for t in tallies) > share else None
 
     def of(self, name: str, tallies: Sequence[Tally]) -> Array:
-        """The values in those of the cells' trials that have one."""
-        return np.concatenate([self.by_trial(name, tally).values for tally in tallies])
+        """Of all the cells' trials, as in `Measured`; or empty, if no trial has a value."""
+        values = np.concatenate([self.by_trial(name, tally).values for tally in tallies])
+        return values[:0] if np.isnan(values).all() else values
 
     def by_trial(self, name: str, tally: Tally) -> Measured:
         if name not in self._scalars:
@@ -58,9 +59,10 @@ class MetricValues:
             wanted = [*columns_scoring(name, fails_on), "seed"]
             for table, groups in self._firsts(wanted, self.most_in_a_cell):
                 valid, values = scores_in(table, name, fails_on)
+                values = np.where(valid, np.where(np.isnan(values), np.inf, values), np.nan)
                 columns = values, table["seed"].to_numpy(), table["trial"].to_numpy()
                 for each, rows in groups:
-                    pieces[each].append([column[rows[valid[rows]]] for column in columns])
+                    pieces[each].append([column[rows] for column in columns])
             self._scalars[name] = {
                 each: Measured(*map(np.concatenate, zip(*own, strict=True)))
                 for each, own in pieces.items()
@@ -72,7 +74,8 @@ class MetricValues:
         found: dict[Tally, list[dict]] = defaultdict(list)
         for table, groups in self._firsts(names, most):
             for tally, rows in groups:
-                found[tally] += table.select(names).take(rows).to_pylist()
+                own = table.select(names).take(rows)
+                found[tally] += own.filter(own[names[0]].is_valid()).to_pylist()
         return found
 
     def _firsts(
@@ -85,7 +88,6 @@ class MetricValues:
         }
         with waiting.step(lambda: f"reading {', '.join(names)}"):
             for table in self._store.scan(["trial_id", "trial", *names]):
-                table = table.filter(table[names[0]].is_valid())
                 numbers, groups = table["trial"].to_numpy(), []
                 for cell_id, rows in rows_by_cell(table):
                     if cell_id not in self._cells:

@@ -1,12 +1,14 @@
 """n* on a store's surfaces: at the nodes that were tried, or at those that --at asks for."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gmmsim.analysis.curve.boundary import Boundary
+from gmmsim.analysis.surface.least import Least, least_along
 from gmmsim.errors import InputError, suggestion
 from gmmsim.results.grouping import Values
 from gmmsim.results.snapshot import Results
@@ -25,6 +27,42 @@ class NStar:
     surface: Surface
     values: Values
     boundary: Boundary
+
+    @property
+    def as_shown(self) -> Boundary:
+        return self.boundary.per(self.surface.unit(self.values))
+
+
+@dataclass(frozen=True)
+class Best:
+    """The least n* along an axis, at the `values` of the other settings."""
+
+    surface: Surface
+    values: Values
+    least: Least | None
+
+
+def best_along(results: Results, key: str) -> tuple[str, list[Best]]:
+    """The axis's name, and its best value at each combination of the others."""
+    name, surfaces = key.rpartition(".")[2], surfaces_of(results)
+    axes = list(dict.fromkeys(axis for surface in surfaces for axis in surface.axes))
+    if name not in axes:
+        raise InputError(
+            f"--best {key} is not a numeric axis of this store. {suggestion(name, axes)}"
+        )
+    if name == results.per:
+        raise InputError(f"--best {key} seeks the least whole n*, so give --no-per with it.")
+    found = []
+    for surface in (each for each in surfaces if name in each.axes):
+        axis, lines = surface.axes.index(name), defaultdict(list)
+        for node in sorted(surface.nodes.tolist()):
+            lines[(*node[:axis], *node[axis + 1 :])].append(node)
+        for line in lines.values():
+            values = {k: v for k, v in _values_between(surface, line[0]).items() if k != name}
+            least = least_along(surface.fitted, axis, np.array(line)) if len(line) > 1 else None
+            least = least and replace(least, n_star=least.n_star / surface.unit(values))
+            found.append(Best(surface, values, least))
+    return name, found
 
 
 def all_n_stars(results: Results) -> list[NStar]:

@@ -24,7 +24,7 @@ from gmmsim.store.store import Store
 log = logging.getLogger(__name__)
 
 _ROWS_AS_OBJECTS = 1024
-_TOPICS = ("oracles", "assumes", "unused", "retired")
+_TOPICS = ("oracles", "assumes", "unused", "retired", "higher_is_better")
 _BUDGET = "\0"  # between the two parts of a blame that is kept as text
 _NOT_JUDGED = (
     "the experiment can doubt a success, and its code has not judged these. Give --trust or "
@@ -72,7 +72,7 @@ class Opinions:
         return self._number(question, lambda code: code.shapes[name](code.split(values)[0]))
 
     def phrases(self, topic: str, values: Values) -> list[str]:
-        """Its `oracles`, what it `assumes`, or the settings that are `unused` or `retired`."""
+        """Its `oracles`, what it `assumes`, or the names under one of the other topics."""
         if self._experiment is not None:
             with suppress(MissingData):
                 return _phrases(self._experiment, topic, values)
@@ -188,6 +188,8 @@ class Opinions:
 def _phrases(experiment: Experiment, topic: str, values: Values) -> list[str]:
     if topic == "retired":
         return [f"{name}={value}" for name, value in experiment.retired_in(values).items()]
+    if topic == "higher_is_better":
+        return list(experiment.higher_is_better)
     ask = getattr(experiment, topic)
     return list(ask(*experiment.split(values))) if ask else []
 

@@ -301,8 +301,10 @@ class Results:
     @cached_property
     def _aims(self) -> dict[str, Aim]:
         """By curve id, what the latest search under this very rule aimed for."""
+        keys = self.config.get("search", {})
+        held_up = keys.get("min") is not None or keys.get("n_min", 1) > 1
         return {
-            name: Aim(search.precision, self._axis(self.along, *ends))
+            name: Aim(search.precision, self._axis(self.along, *ends), held_up=held_up)
             for search in self._searches
             if self._is_under_this_rule(search)
             for name, ends in search.curves.items()

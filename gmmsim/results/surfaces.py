@@ -14,6 +14,7 @@ from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.check import Check
 from gmmsim.analysis.surface.estimates import Estimates, FittedSurface
 from gmmsim.analysis.surface.trials import Clusters, Trials
+from gmmsim.errors import InputError
 from gmmsim.results.curves import Curve, counts_of
 from gmmsim.results.grouping import Values, sorted_by
 from gmmsim.results.sheets import Sheet, sheets_of
@@ -70,6 +71,13 @@ class Surface:
     def values_at(self, node: int) -> Values:
         """All of a node's settings, with the least n tried there."""
         return self.tallies[node][0].values
+
+    def unit(self, values: Values) -> float:
+        """What n* is divided by, to be shown, where the varying settings have these values."""
+        per = self.results.per
+        if per in self.results.varying and per not in values:
+            raise InputError(f"{per} follows the other settings, so give --no-per here.")
+        return self.results.unit({**self.values_at(0), **values})
 
     def theory(self, node: int) -> float | None:
         """The n* that the experiment predicts."""

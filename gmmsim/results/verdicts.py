@@ -11,10 +11,14 @@ from functools import cached_property
 
 from gmmsim.analysis.curve.axis import Axis
 from gmmsim.analysis.curve.boundary import Boundary, Status, fit_boundary
+from gmmsim.analysis.curve.evidence import clearance
 from gmmsim.analysis.curve.search import is_precise
+from gmmsim.analysis.rates import Z_95
 from gmmsim.results.curves import recounted
 from gmmsim.results.tallies import Recount, Tally, as_scored, pooled
 from gmmsim.spec.experiment import Blame
+from gmmsim.spec.numbers import written
+from gmmsim.spec.settings import LARGEST_INTEGER
 from gmmsim.store.rule import Rule
 
 # The boundary, with every cell counted in the given way.
@@ -27,15 +31,21 @@ _UNRELIABLE_FACTOR = 2.0
 _UNRELIABLE_SHARE = 0.1
 # The failures that are examined for blame, if there are so many, and the fewest that can decide.
 _EXAMINED, _FEWEST_BLAMED = 12, 3
+# A search gives up only on more of them, with a larger share blamed.
+_SURE_EXAMINED, _SURE_SHARE = 30, 0.75
 
 
 @dataclass(frozen=True)
 class Aim:
-    """What the search that made a curve was aiming for. It may miss by a factor of `slack`."""
+    """What the search that made a curve was aiming for. It may miss by a factor of `slack`.
+
+    Unless it was `held_up` by search.min, its range began at the least that can be run.
+    """
 
     precision: float
     axis: Axis
     slack: float = 1.0
+    held_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -185,17 +195,33 @@ class Verdict:
                 "result. If they are failures, have the experiment return NaN."
             )
 
-    @property
-    def _remedies(self) -> tuple[str, str, str]:
-        """How to get more trials, lower values of the axis, and higher ones."""
-        if self.aim:
-            return "Raise search.max_trials", "lower search.min", "raise search.max"
-        values = f"values of {self.along}"
-        return "Raise trials", f"add smaller {values}", f"add larger {values}"
+    def _remedy(self, *, more: bool = False, lower: bool = False, higher: bool = False) -> str:
+        """The ways to more trials, lower values of the axis and higher ones, that would work."""
+        tried, aim, values = self.axis, self.aim, f"values of {self.along}"
+        lower &= not (tried.is_samples and tried.lowest <= 1)
+        if aim is None:
+            ways = {
+                "raise trials": more,
+                f"add smaller {values}": lower,
+                f"add larger {values}": higher,
+            }
+        else:
+            # A surface's aim does not know its range. A curve that is short of its own was cut off.
+            is_node = self.whole_surface is not None
+            at_lowest = is_node or tried.lowest <= aim.axis.lowest
+            at_highest = is_node or tried.highest >= aim.axis.highest
+            ways = {
+                "raise search.max_trials": more
+                or (lower and not at_lowest)
+                or (higher and not at_highest),
+                "lower search.min": lower and at_lowest and aim.held_up,
+                "raise search.max": higher and at_highest and tried.highest < LARGEST_INTEGER,
+            }
+        text = ", or ".join(way for way, works in ways.items() if works)
+        return f"{text[0].upper()}{text[1:]}." if text else f"No further {self.along} can be run."
 
     def _about_the_status(self, found: Boundary) -> Iterator[str]:
         along, status, level = self.along, found.status, f"{100 * self.rule.level:g}%"
-        more, lower, higher = self._remedies
         if found.crossing is not None:
             return
         if isinstance(self.rule.threshold, str) and not self._leant_on.successes:
@@ -204,9 +230,11 @@ class Verdict:
         elif len(self._scored) == 1 and not self.aim:
             yield f"Only one {along} was tried. Give it several values, or auto to search."
         elif status == "undetermined":
+            yield self._about_too_few(level)
+        elif status == "not_monotone" and found.edges:
             yield (
-                f"Too few trials to tell whether success crosses {level} within the values of "
-                f"{along} tried. {more}, or widen their range."
+                f"Success crosses {level} more than once, so there is no single {along}*. Each "
+                "crossing is an edge, with its own interval."
             )
         elif status == "not_monotone":
             yield self._about_a_decline()
@@ -214,12 +242,29 @@ class Verdict:
             side = "above" if status == "all_succeed" else "below"
             yield f"Success is {side} {level} at every {along} tried. Widen its range, or change n."
         elif status == "below_range":
-            yield f"The crossing is below every {along} tried; {lower}."
+            yield f"The crossing is below every {along} tried. {self._remedy(lower=True)}"
         elif status == "above_range":
             yield (
-                f"The crossing is above every {along} tried, if success reaches {level} at all; "
-                f"{higher}, or change search.level."
+                f"The crossing is above every {along} tried, if success reaches {level} at all. "
+                f"{self._remedy(higher=True)} A lower level may be reached."
             )
+
+    def _about_too_few(self, level: str) -> str:
+        said = (
+            f"Too few trials to tell whether success crosses {level} within the values of "
+            f"{self.along} tried. "
+        )
+        lower = higher = True
+        if self.along == "n":
+            counts = recounted(self.tallies, "n", as_scored)
+            split, clear = clearance(counts, self.rule.level)
+            below, above = (
+                counts.at[part][clear[part] > Z_95] for part in (slice(split), slice(split, None))
+            )
+            lower, higher = len(below) == 0, len(above) == 0
+            if not higher and self.whole_surface is None:
+                said += f"The samples needed are at most {written(above[0], 6)}. "
+        return said + self._remedy(more=True, lower=lower, higher=higher)
 
     def _about_a_decline(self) -> str:
         if self.along != "n":
@@ -233,14 +278,12 @@ class Verdict:
 
     def _about_the_interval(self, found: Boundary) -> Iterator[str]:
         """One caution at most, even for two edges."""
-        more, lower, higher = self._remedies
         for edge in found.edges or [found]:
             if edge.crossing is None:
                 return
-            ends = {lower: edge.low, higher: edge.high}
-            if wider := " and ".join(remedy for remedy, end in ends.items() if end is None):
-                tried = f"the values of {self.along} tried"
-                yield f"The interval runs past {tried}. {more}, or {wider}."
+            if edge.low is None or edge.high is None:
+                remedy = self._remedy(more=True, lower=edge.low is None, higher=edge.high is None)
+                yield f"The interval runs past the values of {self.along} tried. {remedy}"
                 return
             if (aim := self.aim) and not is_precise(edge, aim.slack * aim.precision, aim.axis):
                 yield (
@@ -250,8 +293,19 @@ class Verdict:
                 return
 
 
-def _holding_back(tallies: Iterable[Tally]) -> Blame | None:
-    """The commonest blame, if most of the failures nearest to success have one.
+def is_surely_the_optimisers(tallies: Sequence[Tally]) -> bool:
+    """Whether a curve along n is `unreliable` for its failures, and by a margin."""
+    failures = sum(tally.trials - tally.successes for tally in tallies)
+    blame = _holding_back(reversed(tallies))
+    if blame is None or blame.budget or failures < _SURE_EXAMINED:
+        return False
+    return _holding_back(reversed(tallies), _SURE_EXAMINED, _SURE_SHARE) is not None
+
+
+def _holding_back(
+    tallies: Iterable[Tally], examined: int = _EXAMINED, share: float = 0.5
+) -> Blame | None:
+    """The commonest blame, if over that share of the failures nearest to success have one.
 
     The cells go from the side of success towards that of failure. Far into that side any learner
     fails, so those failures say nothing about the crossing.
@@ -260,9 +314,9 @@ def _holding_back(tallies: Iterable[Tally]) -> Blame | None:
     for tally in tallies:
         blames += tally.blames
         failures += tally.trials - tally.successes
-        if failures >= _EXAMINED and 2 * tally.successes < tally.trials:
+        if failures >= examined and 2 * tally.successes < tally.trials:
             break
-    if blames.total() < _FEWEST_BLAMED or 2 * blames.total() <= failures:
+    if blames.total() < _FEWEST_BLAMED or blames.total() <= share * failures:
         return None
     return blames.most_common(1)[0][0]
 

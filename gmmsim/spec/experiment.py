@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmsim.errors import InputError
+from gmmsim.errors import InputError, suggestion
 from gmmsim.spec.data_file import DataFile
 from gmmsim.spec.settings import (
     SCALAR_TYPES,
@@ -89,6 +89,7 @@ class Experiment:
     complete(values): the settings as given, with those filled in that others imply.
     cost(problem, method): a trial's relative running time; n if absent.
     memory(problem, method): a trial's peak bytes.
+    higher_is_better: the metrics of which more is better, so that `compare` counts wins rightly.
     captions: settings that every figure must name.
     functions, data_files: filled in by a study, with those that its settings name.
     """
@@ -112,6 +113,7 @@ class Experiment:
     complete: Callable[[dict[str, Any]], dict[str, Any]] | None = None
     cost: Callable[[Any, Any], float] | None = None
     memory: Callable[[Any, Any], float] | None = None
+    higher_is_better: tuple[str, ...] = ()
     captions: tuple[str, ...] = ()
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     data_files: Mapping[str, DataFile] = field(default_factory=dict)
@@ -129,6 +131,10 @@ class Experiment:
                 )
         if "n" not in self.problem_settings or self.problem_settings["n"].kind is not int:
             raise InputError(f"Problem of the {self.name} experiment needs a field `n: int`.")
+        for name in self.higher_is_better:
+            if name not in self.metrics:
+                hint = suggestion(name, self.metrics)
+                raise InputError(f"higher_is_better: {name} is not a metric of {self.name}. {hint}")
         for name, setting in self.settings.items():
             if setting.kind not in SCALAR_TYPES:
                 raise InputError(f"{self.key(name)} must be declared as int, float, bool or str.")

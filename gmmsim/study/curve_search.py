@@ -5,15 +5,21 @@ from collections import defaultdict
 import numpy as np
 
 from gmmsim import waiting
+from gmmsim.analysis.curve.boundary import fit_boundary
 from gmmsim.analysis.curve.search import Search
 from gmmsim.analysis.rates import Counts
 from gmmsim.engine.collect import Collector
+from gmmsim.results.tallies import Tally
+from gmmsim.results.verdicts import is_surely_the_optimisers
 from gmmsim.spec.experiment import Cell
 from gmmsim.store.ledger import Ledger
+from gmmsim.study.blames import BlamingLedger
 from gmmsim.study.driver import Request, drive
 from gmmsim.study.study import Study
 
 _TYPICAL_SEARCH_TRIALS = 200
+# An interval whose ends are within this factor shows where the failures nearest to n* are.
+_ROUGHLY_KNOWN = 8
 
 
 class _CurvePlan:
@@ -30,12 +36,32 @@ class _CurvePlan:
             for value, requests in self._asked.items()
         }
         asked = {value: self._count_at(value) for value in self._asked}
-        extra = self._search.next_round(asked, Counts.of(tallies))
+        counts = Counts.of(tallies)
+        if isinstance(ledger, BlamingLedger) and self._is_in_vain(ledger, counts):
+            return []
+        extra = self._search.next_round(asked, counts)
         return [self._request(value, count) for value, count in extra.items()]
 
     def cost_to_come(self) -> float:
         cost, _ = self._study.experiment.demands(self._latest)
         return cost * max(_TYPICAL_SEARCH_TRIALS - self._total, self._total / 5)
+
+    def _is_in_vain(self, ledger: BlamingLedger, counts: Counts) -> bool:
+        """Whether the optimiser sets the limit, so that no precision would earn an n*."""
+        tallies = [
+            Tally({}, trials=int(trials), successes=int(successes))
+            for trials, successes in zip(counts.trials, counts.successes, strict=True)
+        ]
+        for tally, value in zip(tallies, counts.at.tolist(), strict=True):
+            for request in self._asked.get(value, ()):
+                tally.blames += ledger.blames(*request)
+        if not is_surely_the_optimisers(tallies):
+            return False
+        # Far below n* any learner fails, so failures there prove nothing.
+        found = fit_boundary(counts, self._study.search.level)
+        if found.low is not None and found.high is not None:
+            return found.high < _ROUGHLY_KNOWN * found.low
+        return found.status == "above_range" and self._search.axis.highest in self._asked
 
     def _request(self, value: float, count: int) -> Request:
         # Cells at one n share the streams of a trial number, so there no number is used twice.

@@ -4,8 +4,9 @@ Measurements are compared by ranks, so that a few wild or infinite errors count 
 more. Yes-or-no metrics are compared by their rates.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import bdtr, ndtr
@@ -40,17 +41,58 @@ class Contrast:
 
 
 def contrast(a: Array, b: Array, *, paired: bool, higher_wins: bool = False) -> Contrast:
-    """If `paired`, a[i] and b[i] come from the same data. NaN and infinity are the worst values.
+    """If `paired`, a[i] and b[i] come from the same data. Infinity is the worst, and NaN missing.
 
     The ratio is Hodges and Lehmann's, of the logs. Values below 0 have none, but are still tested.
     """
     worst = -_HUGE if higher_wins else _HUGE
     has_logs = not ((a < 0).any() or (b < 0).any())
-    lost = [~(each < np.inf) for each in (a, b)]
-    with np.errstate(all="ignore"):
-        scale = np.abs(np.concatenate([a, b])).max(where=np.isfinite([*a, *b]), initial=1e-300)
-        a, b = (np.log(each) if has_logs else each / scale for each in (a, b))
-    a, b = (np.where(gone, worst, x.clip(-_HUGE)) for x, gone in zip((a, b), lost, strict=True))
+    scale = np.abs(np.concatenate([a, b])).max(where=np.isfinite([*a, *b]), initial=1e-300)
+
+    def ranked(values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            scaled = np.log(values) if has_logs else values / scale
+        return np.where(values == np.inf, worst, scaled.clip(-_HUGE))
+
+    judge = partial(_by_ranks, paired=paired, higher_wins=higher_wins, has_logs=has_logs)
+    return _whatever_is_missing(judge, ranked(a), ranked(b), worst, -worst)
+
+
+def rate_contrast(a: Array, b: Array, *, paired: bool, higher_wins: bool = True) -> Contrast:
+    """For values of 0 and 1: Bonett and Price's interval, and for pairs McNemar's mid-p test."""
+    judge = partial(_by_rates, paired=paired, higher_wins=higher_wins)
+    return _whatever_is_missing(judge, a, b, float(not higher_wins), float(higher_wins))
+
+
+def _whatever_is_missing(
+    judge: Callable[[Array, Array], Contrast], a: Array, b: Array, worst: float, best: float
+) -> Contrast:
+    """Missing values count as the worst, and the interval and the test hold whatever they are.
+
+    They seldom go missing at random: a method that withholds its bad answers would else win.
+    """
+
+    def filled(in_a: float, in_b: float) -> Contrast:
+        return judge(np.where(np.isnan(a), in_a, a), np.where(np.isnan(b), in_b, b))
+
+    found = filled(worst, worst)
+    if not (np.isnan(a).any() or np.isnan(b).any()):
+        return found
+    extremes = filled(worst, best), filled(best, worst)
+    first, second = (x.wins - x.losses if x.paired else _or(x.ratio, 1) - 1 for x in extremes)
+    p_value = max(_or(each.p_value, 1) for each in extremes) if first * second > 0 else 1.0
+    low = min(_or(each.low, 0) for each in extremes)
+    high = max(_or(each.high, np.inf) for each in extremes)
+    if not 0 < low <= high < np.inf:
+        return replace(found, ratio=None, low=None, high=None, p_value=p_value)
+    return replace(found, low=low, high=high, p_value=p_value)
+
+
+def _or(value: float | None, default: float) -> float:
+    return default if value is None else value
+
+
+def _by_ranks(a: Array, b: Array, *, paired: bool, higher_wins: bool, has_logs: bool) -> Contrast:
     if not paired:
         return Contrast(*_exponentials(_shift(a, b) if has_logs else None), _rank_sum_test(a, b))
 
@@ -67,8 +109,7 @@ def contrast(a: Array, b: Array, *, paired: bool, higher_wins: bool = False) -> 
     )
 
 
-def rate_contrast(a: Array, b: Array, *, paired: bool, higher_wins: bool = True) -> Contrast:
-    """For values of 0 and 1: Bonett and Price's interval, and for pairs McNemar's mid-p test."""
+def _by_rates(a: Array, b: Array, *, paired: bool, higher_wins: bool) -> Contrast:
     ones, sizes = np.array([a.sum(), b.sum()]), np.array([len(a), len(b)], float)
     gained, lost = (int((b > a).sum()), int((b < a).sum())) if paired else (0, 0)
     # Pairs in which neither has a 1 say nothing of the ratio.

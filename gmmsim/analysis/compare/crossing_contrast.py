@@ -41,7 +41,7 @@ class Crossing:
 
     @classmethod
     def alone(cls, found: Boundary) -> "Crossing":
-        return cls(_estimate(found), np.zeros(0, np.int64), *np.zeros((3, 0)))
+        return cls(found.estimate, np.zeros(0, np.int64), *np.zeros((3, 0)))
 
     @classmethod
     def of(
@@ -61,7 +61,7 @@ class Crossing:
         sizes = [len(own) for own, _ in cells]
         errors = np.repeat(pulls, sizes) * (succeeded - np.repeat(rates, sizes))
         at = np.repeat(counts.at, sizes)
-        return cls(_estimate(found), streams, at, succeeded, errors, float(np.abs(pulls).max()))
+        return cls(found.estimate, streams, at, succeeded, errors, float(np.abs(pulls).max()))
 
 
 def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
@@ -74,36 +74,25 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
     lead = b.succeeded[second] - a.succeeded[first]
 
     gap = np.log(b.estimate.value / a.estimate.value)
-    with np.errstate(divide="ignore"):
-        ends = [[x.low / x.value, x.high / x.value] for x in (a.estimate, b.estimate)]
-        arms = np.abs(np.log(ends))
-    correlation, spread = 0.0, None
-    if paired and np.isfinite(arms).all():
+    # For the ratio's lower arm and then its upper: a's squared arm, and b's.
+    squares = np.array([a.estimate.log_arms[::-1], b.estimate.log_arms]) ** 2
+    sampling = 0.0
+    if paired:
         streams = np.union1d(a.streams, b.streams)
-        errors = np.array([_errors_by_stream(each, streams) for each in (a, b)])
+        errors = Z_95 * np.array([_errors_by_stream(each, streams) for each in (a, b)])
+        # Pairing cancels only the sampling error. The rest of an arm is doubt about the curve's
+        # shape, and two curves with one n* may differ in that.
+        squares = (squares - (errors**2).sum(axis=1, keepdims=True)).clip(min=0)
         # As if one more pair had differed, so that a few that agree do not promise a perfect match.
-        prior = max(a.heaviest, b.heaviest) ** 2
-        variances = (errors**2).sum(axis=1)
-        correlation = errors[0] @ errors[1] / (np.sqrt(variances.prod()) + prior)
-        spread = np.sqrt(((errors[1] - errors[0]) ** 2).sum() + prior / 2)
-
-    # Zou and Donner's way to join two intervals, for the ratio's lower arm and then its upper.
-    with np.errstate(invalid="ignore"):
-        joint = arms[1] ** 2 + arms[0, ::-1] ** 2
-        joint -= np.where(np.isfinite(joint), 2 * correlation * arms[1] * arms[0, ::-1], 0)
-    joint, inner = np.sqrt(joint), int(gap < 0)
-    # The intervals allow for a curve's unknown shape. Two curves that are the same have the same
-    # shape, so the test needs only their sampling error, and the arm towards 1 shortens to match.
-    spread = joint[inner] / Z_95 if spread is None else spread
-    joint[inner] = max(joint[inner], Z_95 * spread)
-    if gap:
-        joint[inner] = min(joint[inner], (gap**2 + (Z_95 * spread) ** 2) / (2 * abs(gap)))
-    ratio, low, high = np.exp([gap, gap - joint[0], gap + joint[1]]).tolist()
+        prior = (Z_95 * max(a.heaviest, b.heaviest)) ** 2 / 2
+        sampling = ((errors[1] - errors[0]) ** 2).sum() + prior
+    arms = np.sqrt(squares.sum(axis=0) + sampling)
+    ratio, low, high = np.exp([gap, gap - arms[0], gap + arms[1]]).tolist()
     return Contrast(
         ratio,
         low,
         high,
-        float(2 * ndtr(-abs(gap) / spread)) if gap else 1.0,
+        float(2 * ndtr(-Z_95 * abs(gap) / arms[int(gap < 0)])),
         paired,
         pairs=len(lead),
         wins=int((lead > 0).sum()),
@@ -114,11 +103,6 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
 def _errors_by_stream(crossing: Crossing, streams: Streams) -> Array:
     indices = np.searchsorted(streams, crossing.streams)
     return np.bincount(indices, crossing.errors, len(streams)).astype(float)
-
-
-def _estimate(found: Boundary) -> Estimate:
-    assert found.crossing is not None
-    return Estimate(found.crossing, max(found.low or 0, 0), found.high or np.inf)
 
 
 def _pulls(found: Boundary, counts: Counts, rates: Array, level: float, axis: Axis | None) -> Array:

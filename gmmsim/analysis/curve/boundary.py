@@ -1,14 +1,25 @@
 """Where a success curve crosses a level, with a 95% interval; or why the trials cannot say."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from gmmsim.analysis import scaling
 from gmmsim.analysis.curve.axis import Axis
-from gmmsim.analysis.curve.evidence import as_independent, declines, rises_and_falls, sides, summit
+from gmmsim.analysis.curve.bracket import allowed_by_shape
+from gmmsim.analysis.curve.evidence import (
+    as_independent,
+    declines,
+    dips,
+    rises_and_falls,
+    sides,
+    stretches,
+    summit,
+)
 from gmmsim.analysis.curve.posterior import Posterior
-from gmmsim.analysis.rates import Z_95, Array, Counts, z_score
+from gmmsim.analysis.rates import Z_95, Array, Counts, Estimate, z_score
 from gmmsim.analysis.spacing import Spacing
 
 Status = Literal[
@@ -40,8 +51,8 @@ class Boundary:
 
     An end of the 95% interval is None if it lies beyond the values tried.
 
-    `edges` holds the two crossings of `two_edges`, in order. `fitted` is a curve to draw: values
-    of the axis, and the success rates there.
+    `edges` holds the crossings of `two_edges` in order, and those of `not_monotone` if it has
+    several. `fitted` is a curve to draw: values of the axis, and the success rates there.
     """
 
     status: Status
@@ -53,6 +64,18 @@ class Boundary:
     edges: tuple["Boundary", ...] = ()
     fitted: tuple[Array, Array] | None = field(default=None, compare=False, repr=False)
 
+    @property
+    def estimate(self) -> Estimate:
+        """Of a positive crossing. An open end is 0 or infinity."""
+        assert self.crossing is not None
+        return Estimate(self.crossing, max(self.low or 0, 0), self.high or np.inf)
+
+    def per(self, unit: float) -> "Boundary":
+        """With its crossings and their intervals divided by the unit, and no curve to draw."""
+        crossing, low, high = (x and x / unit for x in (self.crossing, self.low, self.high))
+        edges = tuple(edge.per(unit) for edge in self.edges)
+        return Boundary(self.status, self.trials, crossing, low, high, self.rising, edges)
+
 
 def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boundary:
     """With no axis, the curve runs along n. The answer does not depend on the axis's range."""
@@ -62,8 +85,8 @@ def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boun
     spacing = Spacing(counts.at, "log") if along_n else Spacing.for_curve(counts.at)
     curve = _Curve(as_independent(counts, level), level, spacing, int(counts.trials.sum()))
     if along_n:
-        falls = declines(curve.counts)
-        return curve.answer("not_monotone") if falls else curve.monotone(rising=True)
+        falls = declines(curve.counts) or dips(curve.counts, level)
+        return curve.turning() if falls else curve.monotone(rising=True)
     answer = curve.in_any_direction()
     if answer.status in (*_OUT_OF_RANGE, "all_succeed", "none_succeed"):
         # A curve that may turn could cross between ends that agree, so every cell must agree.
@@ -71,6 +94,15 @@ def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boun
         if z.min() < _SEEN and z.max() > -_SEEN:
             return curve.answer("undetermined")
     return answer
+
+
+def transition_width(counts: Counts) -> Estimate | None:
+    """The n at which 75% of trials succeed, over that at which 25% do. None if one is unseen."""
+    early, late = fit_boundary(counts, 0.25), fit_boundary(counts, 0.75)
+    if early.crossing is None or late.crossing is None:
+        return None
+    width = scaling.ratio(late.estimate, early.estimate)
+    return Estimate(max(width.value, 1.0), max(width.low, 1.0), max(width.high, 1.0))
 
 
 @dataclass(frozen=True)
@@ -88,9 +120,8 @@ class _Curve:
     def in_any_direction(self) -> Boundary:
         counts, level = self.counts, self.level
         falls, rises = declines(counts), declines(counts[::-1])
-        failures = Counts(counts.at, counts.trials, counts.trials - counts.successes)
         turns = falls and rises
-        for peaked, hill, height in ((True, counts, level), (False, failures, 1 - level)):
+        for peaked, hill, height in ((True, counts, level), (False, counts.failures, 1 - level)):
             if turns or rises_and_falls(hill, height) > Z_95:
                 top = summit(hill)
                 if not (declines(hill[: top + 1]) or declines(hill[top:][::-1])):
@@ -100,7 +131,7 @@ class _Curve:
                         replace(self, counts=after).monotone(rising=not peaked),
                     )
         if turns:
-            return self.answer("not_monotone")
+            return self.turning()
         if falls or rises:
             return self.monotone(rising=rises)
         for rising, ordered in ((True, counts), (False, counts[::-1])):
@@ -108,6 +139,23 @@ class _Curve:
             if min(evidence) >= _SEEN and np.hypot(*evidence) >= _DIRECTION_SEEN:
                 return self.monotone(rising=rising)
         return self._on_one_side(self.monotone(rising=True), self.monotone(rising=False))
+
+    def turning(self) -> Boundary:
+        """`not_monotone`, with an edge between every two stretches on either side of the level."""
+        counts, runs = self.counts, stretches(self.counts, self.level)
+        turns = [0]
+        for (above, _), (_, stop) in pairwise(runs[1:]):
+            hill = counts if above else counts.failures
+            turns.append(turns[-1] + summit(hill[turns[-1] : stop]))
+        edges = [
+            replace(self, counts=counts[start : end + 1]).monotone(rising=above)
+            for (start, end), (above, _) in zip(
+                pairwise([*turns, len(counts)]), runs[1:], strict=False
+            )
+        ]
+        if len(edges) < 2 or not all(edge.fitted for edge in edges):
+            return self.answer("not_monotone")
+        return self._with_edges("not_monotone", edges)
 
     def monotone(self, *, rising: bool) -> Boundary:
         """A falling curve is fitted as its mirror image."""
@@ -131,6 +179,8 @@ class _Curve:
         if min(below, above) < _SEEN or not first < centre < last:
             return self.answer("undetermined", rising)
 
+        least, greatest = allowed_by_shape(counts, self.level, centre)
+        low, high = min(low, least), max(high, greatest)
         # Every shape crosses somewhere, so an end also needs trials that show its side.
         closed = low >= first and below >= Z_95, high <= last and above >= Z_95
         crossing, *values = self.spacing.value_at(sign * np.array([centre, low, high])).tolist()
@@ -149,14 +199,17 @@ class _Curve:
     def _joined(self, before: Boundary, after: Boundary) -> Boundary:
         """The answer for a curve that turns once, from those on either side of the turn."""
         if before.fitted and after.fitted:
-            values, rates = np.hstack([before.fitted, after.fitted])
-            return Boundary("two_edges", self.trials, edges=(before, after), fitted=(values, rates))
+            return self._with_edges("two_edges", [before, after])
         if before.status == "found" and after.status == "above_range":
             return before
         if before.status == "below_range" and after.status == "found":
             return after
         rising, falling = (before, after) if before.rising else (after, before)
         return self._on_one_side(rising, falling)
+
+    def _with_edges(self, status: Status, edges: list[Boundary]) -> Boundary:
+        values, rates = np.hstack([edge.fitted for edge in edges if edge.fitted])
+        return Boundary(status, self.trials, edges=tuple(edges), fitted=(values, rates))
 
     def _on_one_side(self, rising: Boundary, falling: Boundary) -> Boundary:
         if (rising.status, falling.status) == _OUT_OF_RANGE:

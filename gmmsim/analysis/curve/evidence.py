@@ -11,6 +11,8 @@ from gmmsim.analysis.rates import Array, Counts, z_score
 
 _FALSE_DECLINES = 0.005
 _MOST_RUNS = 24
+# The standard errors at which one run of cells among many is clearly on its side of the level.
+CLEAR = 3.0
 
 
 def sides(counts: Counts, level: float) -> tuple[float, float]:
@@ -18,6 +20,44 @@ def sides(counts: Counts, level: float) -> tuple[float, float]:
     head = z_score(counts.successes.cumsum(), counts.trials.cumsum(), level)
     tail = z_score(counts.successes[::-1].cumsum(), counts.trials[::-1].cumsum(), level)
     return float(-head.min()), float(tail.max())
+
+
+def split_of(counts: Counts, level: float) -> int:
+    """How many cells come before the crossing of the best monotone fit."""
+    trials, successes = totals(counts)
+    return int(np.argmin(successes - level * trials))
+
+
+def clearance(counts: Counts, level: float) -> tuple[int, Array]:
+    """The split, and how many standard errors from the level the cells are, from it to each."""
+    split = split_of(counts, level)
+    trials, successes = (np.abs(np.delete(each - each[split], split)) for each in totals(counts))
+    z = np.abs(z_score(successes, trials, level))
+    np.maximum.accumulate(z[split:], out=z[split:])
+    z[:split] = np.maximum.accumulate(z[:split][::-1])[::-1]
+    return split, z
+
+
+def stretches(counts: Counts, level: float) -> list[tuple[bool, int]]:
+    """Runs of cells that are clearly on either side of the level in turn, as many as there are.
+
+    Each is given by whether it is above the level, and by the cell that it stops before.
+    """
+    cuts = _cuts(len(counts), 6 * _MOST_RUNS)
+    stops, starts = cuts[np.array(np.tril_indices(len(cuts), -1))]
+    trials, successes = (total[stops] - total[starts] for total in totals(counts))
+    z = z_score(successes, trials, level)
+    found, eligible = [], np.abs(z) > CLEAR
+    while eligible.any():
+        first = eligible.argmax()  # the run that stops soonest leaves most room for the rest
+        found.append((bool(z[first] > 0), int(stops[first])))
+        eligible = (starts >= stops[first]) & (z * np.sign(z[first]) < -CLEAR)
+    return found
+
+
+def dips(counts: Counts, level: float) -> bool:
+    """Whether success is clearly above the level, and further on clearly below it."""
+    return any(above for above, _ in stretches(counts, level)[:-1])
 
 
 def declines(counts: Counts) -> bool:
@@ -80,8 +120,8 @@ def totals(counts: Counts) -> tuple[Array, Array]:
     return np.append(0, counts.trials.cumsum()), np.append(0, counts.successes.cumsum())
 
 
-def _cuts(cells: int) -> NDArray[np.intp]:
-    return np.linspace(0, cells, min(cells, _MOST_RUNS) + 1).round().astype(np.intp)
+def _cuts(cells: int, most: int = _MOST_RUNS) -> NDArray[np.intp]:
+    return np.linspace(0, cells, min(cells, most) + 1).round().astype(np.intp)
 
 
 @cache

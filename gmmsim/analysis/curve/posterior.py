@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from gmmsim.analysis.curve.evidence import totals
+from gmmsim.analysis.curve.evidence import clearance, split_of
 from gmmsim.analysis.curve.shapes import FAMILIES, ROWS, row_at, shapes_through
-from gmmsim.analysis.rates import Array, Counts, z_score
+from gmmsim.analysis.rates import Array, Counts
 
 # No shape is exactly right. So cells fade once they are this many standard errors from the level,
 # and the more trials there are, the more the answer rests on the cells nearest to the crossing.
@@ -48,17 +48,17 @@ class Posterior:
     def __init__(self, counts: Counts, level: float) -> None:
         self._shapes = shapes_through(level)
         counts = _thinned(counts, level)
-        split, clearance = _clearance(counts, level)
-        weights = (1 + (clearance / _TRUSTED) ** 4) ** -0.5
+        split, clear = clearance(counts, level)
+        weights = (1 + (clear / _TRUSTED) ** 4) ** -0.5
         # The clearance of each cell's neighbour on the side of the crossing.
-        before, after = np.append(clearance[:split], 0), np.append(0, clearance[split:])
+        before, after = np.append(clear[:split], 0), np.append(0, clear[split:])
         nearer = np.concatenate([before[1:], after[:-1]])
         weights /= 1 + (nearer / _SCREENED) ** 2
         self._at, self._trials = counts.at, counts.trials
         self._outcomes = weights * np.array([counts.successes, counts.trials - counts.successes])
 
         # Between the nearest cells that are surely below and surely above.
-        sure = np.flatnonzero(clearance > _SURE)
+        sure = np.flatnonzero(clear > _SURE)
         below, above = counts.at[sure[sure < split]], counts.at[sure[sure >= split]]
         knots = np.concatenate([counts.at[0] - _BEYOND[::-1], counts.at, counts.at[-1] + _BEYOND])
         knots = knots[(knots >= below.max(initial=-np.inf)) & (knots <= above.min(initial=np.inf))]
@@ -123,27 +123,11 @@ class Posterior:
         return _Grid(density, halves.reshape(*shape, -1), families)
 
 
-def _split(counts: Counts, level: float) -> int:
-    """How many cells come before the crossing of the best monotone fit."""
-    trials, successes = totals(counts)
-    return int(np.argmin(successes - level * trials))
-
-
-def _clearance(counts: Counts, level: float) -> tuple[int, Array]:
-    """The split, and how many standard errors from the level the cells are, from it to each."""
-    split = _split(counts, level)
-    trials, successes = (np.abs(np.delete(each - each[split], split)) for each in totals(counts))
-    z = np.abs(z_score(successes, trials, level))
-    np.maximum.accumulate(z[split:], out=z[split:])
-    z[:split] = np.maximum.accumulate(z[:split][::-1])[::-1]
-    return split, z
-
-
 def _thinned(counts: Counts, level: float) -> Counts:
     """A long grid with its neighbouring cells pooled, in larger groups far from the crossing."""
     if len(counts) <= _MOST_CELLS:
         return counts
-    split = _split(counts, level)
+    split = split_of(counts, level)
     steps = np.sinh(np.linspace(-np.arcsinh(split), np.arcsinh(len(counts) - split), _MOST_CELLS))
     starts = np.unique((split + steps[:-1]).round().astype(int).clip(0, len(counts) - 1))
     moment, trials, successes = (

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logit
 
+from gmmsim.analysis.curve import ladder
 from gmmsim.analysis.curve.axis import Axis
 from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.analysis.curve.evidence import sides
@@ -28,8 +29,8 @@ _STRIDES = (1, 1, 2, 2, 3, 3, 4)
 _SCANS = (9, 17, 33)
 # In standard errors: the evidence for each side of the level to start refining, and to stop.
 _BRACKETED, _CERTAIN = 1.64, 2.5
-# After this many trials at a value, a search gives up asking which side of the level it is on.
-_MOST_TO_TELL_A_SIDE = 800
+# With this share of max_trials at a value, a search stops asking which side of the level it is on.
+_MOST_TO_TELL_A_SIDE = 0.16
 # With fewer than this many times the opening's trials, a lucky run looks like a steep curve.
 _FEWEST = 20
 # New trials go inside the ends of the interval, so that it comes to rest on nearby cells,
@@ -118,7 +119,11 @@ class Search:
     def _after(self, asked: Round, counts: Counts) -> Round:
         level = self.settings.level
         boundary = fit_boundary(counts, level, self.axis)
-        if boundary.status == "not_monotone":
+        if boundary.status == "not_monotone" and not boundary.edges:
+            # It may be the first sign of a dip, whose edges more trials would show.
+            measured = [at for at in asked if float(at) in counts.at]
+            if self.axis.is_samples and (more := self._confirm(counts, measured, True)):
+                return more
             # Over many rounds chance could show a turn, so it must be clear from half the trials.
             halved = Counts(counts.at, counts.trials / 2, counts.successes / 2)
             clear = fit_boundary(halved, level, self.axis).status == "not_monotone"
@@ -127,6 +132,12 @@ class Search:
         return along(asked, counts, boundary)
 
     def _along_n(self, asked: Round, counts: Counts, boundary: Boundary) -> Round:
+        if edges := boundary.edges:
+            wanted = self._ladder(counts, edges)
+            for edge in edges:
+                wanted |= self._refine(edge, boundary.trials / len(edges))
+            # Success must have risen somewhere, before it fell.
+            return wanted if edges[0].rising else wanted | self._extend(asked, counts, -1)
         evidence, ends = sides(counts, self.settings.level), (boundary.low, boundary.high)
         outwards: Round = {}
         for direction, seen, end in zip((-1, 1), evidence, ends, strict=True):
@@ -135,7 +146,34 @@ class Search:
                 outwards |= self._extend(asked, counts, direction)
         if outwards and min(evidence) < _BRACKETED:
             return outwards
-        return self._refine(boundary, boundary.trials) | outwards
+        return (
+            self._ladder(counts, (boundary,)) | self._refine(boundary, boundary.trials) | outwards
+        )
+
+    def _ladder(self, counts: Counts, edges: tuple[Boundary, ...]) -> Round:
+        """Confirm that success stays on its side from each edge to the next, and after the last."""
+        last, wanted = edges[-1], Round()
+        # Until n* is known roughly, the top of the ladder is not.
+        if last.crossing is None or last.high is None or last.high > 2 * last.crossing:
+            return wanted
+        stops = [edge.low or 0 for edge in edges[1:]] + [math.inf]
+        for edge, stop in zip(edges, stops, strict=True):
+            if edge.high is not None:
+                rungs = ladder.rungs(edge.high, last.crossing)
+                sizes = [self.axis.on_lattice(each, ladder.STEP) for each in rungs]
+                sizes = [n for n in sizes if edge.high < n < stop]
+                wanted |= self._confirm(counts, sizes, bool(edge.rising))
+        return wanted
+
+    def _confirm(self, counts: Counts, sizes: list[float], succeeds: bool) -> Round:
+        """More trials at those n that have not yet shown themselves on that side of the level."""
+        level, opening = self.settings.level, self.settings.opening
+        counts, rate = (counts, level) if succeeds else (counts.failures, 1 - level)
+        tallies = dict(
+            zip(counts.at, zip(counts.trials, counts.successes, strict=True), strict=True)
+        )
+        more = {n: ladder.more_trials(*tallies.get(float(n), (0, 0)), rate, opening) for n in sizes}
+        return {n: count for n, count in more.items() if count}
 
     def _extend(self, asked: Round, counts: Counts, direction: int) -> Round:
         """Go further out, or make sure of the last n there is."""
@@ -190,7 +228,7 @@ class Search:
         return {
             at: trials
             for at, trials in asked.items()
-            if float(at) in ambiguous and trials < _MOST_TO_TELL_A_SIDE
+            if float(at) in ambiguous and trials < _MOST_TO_TELL_A_SIDE * self.settings.max_trials
         }
 
     def _refine(self, edge: Boundary, spent: float) -> Round:

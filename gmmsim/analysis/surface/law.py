@@ -6,20 +6,26 @@ from typing import Literal
 import numpy as np
 
 from gmmsim.analysis.rates import Z_95, Array, Estimate
+from gmmsim.analysis.scaling import turn_among
 from gmmsim.analysis.surface.posterior import Posterior
 
-Form = Literal["power", "exponential"]
+Form = Literal["power", "exponential", "turning"]
 # An axis keeps the form that suits its scale unless the other leaves this share of the misfit.
 _CLEARLY_BETTER = 0.8
+# An axis is turning if log n* comes back by this much.
+_TURN_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
 class Factor:
-    """(x/reference)^exponent for a power, and e^(exponent·(x − reference)) for an exponential."""
+    """(x/reference)^exponent for a power, and e^(exponent·(x − reference)) for an exponential.
+
+    An axis along which n* turns has no exponent. Its factor is free, and 1 at `reference`.
+    """
 
     form: Form
     reference: float
-    exponent: Estimate
+    exponent: Estimate | None
 
 
 @dataclass(frozen=True)
@@ -33,31 +39,44 @@ class Law:
 
 
 def nearest_law(posterior: Posterior, nodes: Array) -> Law | None:
-    """By least squares in log n* over these nodes. None if they cannot tell the axes apart.
+    """By least squares in log n* over these nodes.
 
     The exponents are linear in the surface, so their intervals hold whether or not the law does.
+    There is none if the nodes cannot tell the axes apart, or if n* turns along every axis.
     """
     if len(nodes) <= nodes.shape[1] or not np.ptp(nodes, axis=0).all():
         return None
     height = posterior.field("height", nodes)[0]
+    turns = [_turn(posterior, nodes, axis) for axis in range(nodes.shape[1])]
+
+    def references(forms: list[Form]) -> list[float]:
+        axes = zip(nodes.T, forms, turns, strict=True)
+        return [_reference(x, form) if turn is None else turn for x, form, turn in axes]
+
+    def columns(forms: list[Form]) -> list[Array]:
+        return [np.ones((len(nodes), 1)), *map(_columns, nodes.T, forms, references(forms))]
 
     def misfits(forms: list[Form]) -> Array:
-        design = _design(nodes, forms)
+        design = np.hstack(columns(forms))
         return height - design @ np.linalg.lstsq(design, height)[0]
 
     forms: list[Form] = [
-        "power" if a.scale == "log" else "exponential" for a in posterior.basis.spacings
+        "turning" if turn is not None else "power" if spacing.scale == "log" else "exponential"
+        for spacing, turn in zip(posterior.basis.spacings, turns, strict=True)
     ]
-    for index in np.flatnonzero(nodes.min(axis=0) > 0):
+    if set(forms) == {"turning"}:
+        return None
+    for index in np.flatnonzero((nodes.min(axis=0) > 0) & (np.array(forms) != "turning")):
         other = forms.copy()
         other[index] = "exponential" if forms[index] == "power" else "power"
         if misfits(other).std() < _CLEARLY_BETTER * misfits(forms).std() - 1e-9:
             forms = other
-    design = _design(nodes, forms)
+    design = np.hstack(columns(forms))
     lengths = np.linalg.norm(design, axis=0)
     if np.linalg.matrix_rank(design / lengths, tol=1e-6) < design.shape[1]:
         return None
-    projection = np.linalg.pinv(design / lengths) / lengths[:, None]
+    firsts = np.cumsum([0, *(each.shape[1] for each in columns(forms)[:-1])])
+    projection = (np.linalg.pinv(design / lengths) / lengths[:, None])[firsts]
     arms = Z_95 * np.sqrt(
         posterior.covariance_of(projection @ posterior.basis.at(nodes)).diagonal()
     )
@@ -66,20 +85,30 @@ def nearest_law(posterior: Posterior, nodes: Array) -> Law | None:
     return Law(
         Estimate(*np.exp(constant).tolist()),
         [
-            Factor(form, _reference(values, form), Estimate(*exponent.tolist()))
-            for form, values, exponent in zip(forms, nodes.T, exponents, strict=True)
+            Factor(form, reference, None if form == "turning" else Estimate(*exponent.tolist()))
+            for form, reference, exponent in zip(forms, references(forms), exponents, strict=True)
         ],
         float(np.expm1(np.sqrt(np.mean(left**2)))),
         float(np.expm1(left.max())),
     )
 
 
-def _design(nodes: Array, forms: list[Form]) -> Array:
-    columns = [
-        np.log(x / _reference(x, form)) if form == "power" else x - _reference(x, form)
-        for x, form in zip(nodes.T, forms, strict=True)
-    ]
-    return np.column_stack([np.ones(len(nodes)), *columns])
+def _turn(posterior: Posterior, nodes: Array, axis: int) -> float | None:
+    """The value at which log n*, averaged over the other axes, turns back."""
+    values, along = np.unique(nodes[:, axis]), np.eye(nodes.shape[1])[axis]
+    others = np.unique(nodes * (1 - along), axis=0)
+    terms = np.array([posterior.basis.at(others + value * along).mean(axis=0) for value in values])
+    covariance = posterior.covariance_of(terms)
+    variances = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
+    heights = terms @ posterior.weights[posterior.blocks[0]]
+    index = turn_among(heights, np.sqrt(variances.clip(min=0)), _TURN_DEPTH)
+    return None if index is None else float(values[index])
+
+
+def _columns(x: Array, form: Form, reference: float) -> Array:
+    if form == "turning":
+        return 1.0 * (x[:, None] == np.unique(x[x != reference]))
+    return (np.log(x / reference) if form == "power" else x - reference)[:, None]
 
 
 def _reference(values: Array, form: Form) -> float:

@@ -117,4 +117,5 @@ EXPERIMENT = Experiment(
     complete=complete,
     cost=cost,
     memory=memory,
+    higher_is_better=("overlap", "predicted_overlap"),
 )

@@ -5,8 +5,19 @@ from collections.abc import Sequence
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.grouping import Values
+from gmmsim.results.units import with_n_as_shown
+from gmmsim.spec.labels import joined
 
 INTERVAL = "95% interval"
+
+
+def per_unit(words: Wording, heading: str) -> str:
+    """`n` as `n/d`, where sample sizes are shown per unit of d."""
+    return joined(heading, f"/{words.results.per}") if words.results.per else heading
+
+
+def crossing_heading(words: Wording) -> str:
+    return per_unit(words, words.crossing) if words.results.along == "n" else words.crossing
 
 
 class Columns:
@@ -20,8 +31,13 @@ class Columns:
         self._columns.append(texts)
 
     def add_settings(self, names: Sequence[str], rows: Sequence[Values]) -> None:
+        words = self._words
         for name in names:
-            self.add(self._words.name(name), self._words.values([row[name] for row in rows]))
+            heading, values = words.name(name), [row[name] for row in rows]
+            if name == "n" and words.results.per:
+                heading = per_unit(words, heading)
+                values = [with_n_as_shown(words.results, row)[name] for row in rows]
+            self.add(heading, words.values(values))
 
     def add_counts(self, heading: str, counts: Sequence[int]) -> None:
         self.add(heading, [f"{count:,}" for count in counts])

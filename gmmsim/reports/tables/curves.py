@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 from gmmsim.reports.formulas import exponent_text
-from gmmsim.reports.tables.columns import INTERVAL, Columns
+from gmmsim.reports.tables.columns import INTERVAL, Columns, crossing_heading, per_unit
 from gmmsim.reports.tables.text_table import TextTable
 from gmmsim.reports.wording import Wording
 from gmmsim.results.comparisons import Comparison, Comparisons
@@ -12,41 +12,51 @@ from gmmsim.results.contenders import Metric
 from gmmsim.results.curves import Curve
 from gmmsim.results.laws import ScalingLaw
 from gmmsim.results.rates import Rate
+from gmmsim.results.units import unit_of_crossings
 from gmmsim.spec.labels import joined, shown
 from gmmsim.spec.settings import number_in
 
 _TRENDS = {True: "rises", False: "falls", None: "–"}
 # Further into its tail, a test's approximation has no digit worth printing.
 _LEAST_P = 1e-6
+_WIDTH = "The width is n at 75% success over n at 25%. --json has its interval."
 
 
 def boundary_table(words: Wording) -> TextTable:
-    """A row for each curve, or two for one with two edges."""
+    """A row for each curve, or for each of its edges."""
     results, along = words.results, words.results.along
-    curves, edges = [], []
+    curves, edges, predicted = [], [], []
     for curve in results.curves:
+        unit, theory = unit_of_crossings(results, curve.values), results.theory(curve)
         for edge in curve.boundary.edges or [curve.boundary]:
             curves.append(curve)
-            edges.append(edge)
-    predicted = [results.theory(curve) for curve in curves]
+            edges.append(edge.per(unit))
+            predicted.append(theory and theory / unit)
+    widths = [curve.width for curve in curves] if along == "n" and not words.paper else []
     statuses = [str(curve.boundary.status) for curve in curves]
     is_routine = words.paper and set(statuses) == {"found"}
 
     columns = Columns(words)
     columns.add_settings(results.varying, [curve.values for curve in curves])
-    columns.add_estimates(words.crossing, [(edge.crossing, edge.low, edge.high) for edge in edges])
-    if along != "n":
+    columns.add_estimates(
+        crossing_heading(words), [(edge.crossing, edge.low, edge.high) for edge in edges]
+    )
+    if along != "n" or any(curve.boundary.edges for curve in curves):
         columns.add("success", [_TRENDS[edge.rising] for edge in edges])
     if any(each is not None for each in predicted):
         columns.add("theory", [words.number(each) for each in predicted])
+    if any(widths):
+        columns.add("width", [words.number(each and each.value, digits=2) for each in widths])
     if not is_routine:
-        columns.add(f"{along} tried", [_tried(words, curve) for curve in curves])
+        heading = per_unit(words, along) if along == "n" else along
+        columns.add(f"{heading} tried", [_tried(words, curve) for curve in curves])
     columns.add_counts("trials", [curve.boundary.trials for curve in curves])
     if any(curve.crashed for curve in curves):
         columns.add_counts("crashed", [curve.crashed for curve in curves])
     if not is_routine:
         columns.add("status", [s.replace("_", " ") if words.paper else s for s in statuses])
-    return columns.table(words.caption(words.boundary), [curve.cautions for curve in curves])
+    cautions = [curve.cautions for curve in curves]
+    return columns.table(words.caption(words.boundary), cautions, [_WIDTH] * any(widths))
 
 
 def rate_table(words: Wording, rates: Sequence[Rate]) -> TextTable:
@@ -75,7 +85,7 @@ def rate_table(words: Wording, rates: Sequence[Rate]) -> TextTable:
 
 def laws_text(words: Wording, laws: Sequence[ScalingLaw], of: str | None) -> str:
     """For the terminal: each law's steps, and their ratios."""
-    quantity, axis = f"median {of}" if of else words.crossing, laws[0].axis
+    quantity, axis = f"median {of}" if of else crossing_heading(words), laws[0].axis
     texts = []
     for law in laws:
         where = "".join(f", {name}={shown(value)}" for name, value in law.where.items())
@@ -95,8 +105,8 @@ def laws_text(words: Wording, laws: Sequence[ScalingLaw], of: str | None) -> str
 def laws_table(words: Wording, laws: Sequence[ScalingLaw], of: str | None) -> TextTable:
     """A row for each exponent; or along a setting that has none, for each ratio."""
     axis, names = words.name(laws[0].axis), list(laws[0].where)
-    quantity = joined("median ", words.name(of)) if of else words.crossing
-    subject = joined("the ", quantity) if of else words.boundary
+    quantity = joined("median ", words.name(of)) if of else crossing_heading(words)
+    subject = joined("the ", quantity) if of else _boundary(words)
     columns = Columns(words)
     if not any(law.exponent for law in laws):
         columns.add_settings(names, [law.where for law in laws for _ in law.steps])
@@ -140,11 +150,16 @@ def comparison_table(words: Wording, of: Comparisons, rows: Sequence[Comparison]
 def _subject_and_win(words: Wording, of: Comparisons) -> tuple[str, str]:
     """What is compared, and what makes a pair a win."""
     if not isinstance(of.judge, Metric) or of.of is None:
-        return words.boundary, "only b succeeded"
+        return _boundary(words), "only b succeeded"
     if of.judge.is_success:
         return joined("the share of trials with ", words.rule), "only b succeeded"
     subject = joined("the rate of " if of.judge.is_rate else "", words.metric(of.of))
     return subject, "b's is higher" if of.judge.higher_wins else "b's is lower"
+
+
+def _boundary(words: Wording) -> str:
+    per = words.results.per if words.results.along == "n" else None
+    return joined(words.boundary, f", divided by {per}") if per else words.boundary
 
 
 def _chance(words: Wording, p: float | None) -> str:
@@ -176,5 +191,5 @@ def _span(values: Sequence[str]) -> str:
 def _tried(words: Wording, curve: Curve) -> str:
     if len(curve.counts) == 0:
         return "–"
-    first, last = curve.counts.at[[0, -1]]
+    first, last = curve.counts.at[[0, -1]] / unit_of_crossings(words.results, curve.values)
     return f"{words.number(first)}{' to ' if first < 0 else '–'}{words.number(last)}"

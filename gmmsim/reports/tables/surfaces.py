@@ -1,7 +1,7 @@
 """Surfaces as text: n* at their nodes, the law, and the check."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -9,35 +9,57 @@ from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.law import Law
 from gmmsim.analysis.surface.trials import Mask
 from gmmsim.reports.formulas import factor_text, formula
-from gmmsim.reports.tables.columns import INTERVAL, Columns
+from gmmsim.reports.tables.columns import INTERVAL, Columns, crossing_heading
 from gmmsim.reports.tables.text_table import TextTable, as_note
 from gmmsim.reports.wording import Wording
-from gmmsim.results.nodes import NStar, all_n_stars
+from gmmsim.results.grouping import Values
+from gmmsim.results.nodes import Best, NStar, all_n_stars
 from gmmsim.results.snapshot import Results
 from gmmsim.results.surfaces import Surface, surfaces_of
-from gmmsim.spec.labels import Label, shown
+from gmmsim.spec.labels import Label, joined, shown
 from gmmsim.spec.numbers import written
 
 _MOST_SUMMARY_ROWS = 30
-_FORMS = {"power": Label("$x^c$"), "exponential": Label("$e^{cx}$")}
+_PLACES = {True: "inside the range", False: "at its end", None: "n* is not known all along"}
+_FORMS = {"power": Label("$x^c$"), "exponential": Label("$e^{cx}$"), "turning": Label("$f(x)$")}
 
 
 def n_star_table(words: Wording, n_stars: Sequence[NStar], remark: str = "") -> TextTable:
-    results, found = words.results, [each.boundary for each in n_stars]
+    results, found = words.results, [each.as_shown for each in n_stars]
     statuses = [each.status for each in found]
-    columns = Columns(words)
-    for name in results.varying:
-        if any(name in each.values for each in n_stars):
-            values = [each.values.get(name, "–") for each in n_stars]
-            columns.add(words.name(name), words.values(values))
-    columns.add_estimates("n*", [(each.crossing, each.low, each.high) for each in found])
+    columns = _with_settings(words, [each.values for each in n_stars])
+    columns.add_estimates(
+        crossing_heading(words), [(each.crossing, each.low, each.high) for each in found]
+    )
     if not words.paper:
         columns.add_counts("trials there", [each.trials for each in found])
     if not words.paper or set(statuses) != {"found"}:
         columns.add("status", statuses)
-    notes = [_about(each) + caution for each in surfaces_of(results) for caution in each.cautions]
     caption = words.caption(words.boundary, f", from a fitted surface{remark}")
-    return columns.table(caption, notes=notes)
+    return columns.table(caption, notes=_cautions(results))
+
+
+def best_table(words: Wording, axis: str, bests: Sequence[Best]) -> TextTable:
+    found = [each.least for each in bests]
+    columns = _with_settings(words, [each.values for each in bests])
+    places = [astuple(each.at) if each else (None, None, None) for each in found]
+    columns.add_estimates(joined("best ", words.name(axis)), places)
+    columns.add(crossing_heading(words), [words.number(each and each.n_star) for each in found])
+    columns.add("where", [_PLACES[each and each.interior] for each in found])
+    caption = words.caption("The ", words.name(axis), " that needs the fewest ", words.boundary)
+    return columns.table(caption, notes=_cautions(words.results))
+
+
+def _with_settings(words: Wording, rows: Sequence[Values]) -> Columns:
+    columns = Columns(words)
+    for name in words.results.varying:
+        if any(name in row for row in rows):
+            columns.add(words.name(name), words.values([row.get(name, "–") for row in rows]))
+    return columns
+
+
+def _cautions(results: Results) -> list[str]:
+    return [_about(each) + caution for each in surfaces_of(results) for caution in each.cautions]
 
 
 def summary_table(results: Results) -> TextTable:
@@ -112,6 +134,9 @@ def _statements(surface: Surface) -> Iterator[str]:
         )
         yield f"Exponents, with 95% intervals: {'; '.join(exponents)}."
         yield _misfit(law)
+        for name, factor in zip(surface.axes, law.factors, strict=True):
+            if factor.exponent is None:
+                yield f"No power fits {name}, along which n* turns. --best {name} finds its least."
     if (found := fitted.at_nodes.status == "found").any() and (check := fitted.check):
         precision = fitted.at_nodes.precision[found]
         yield (
