@@ -85,6 +85,11 @@ class Spacing:
         first, last = self.ends
         return (self.coordinate(values) - first) / (last - first)
 
+    def steps(self, values: Array) -> Array:
+        """With its own values counted as 0, 1, 2 and so on."""
+        own = self.coordinate(self.values)
+        return np.interp(self.coordinate(values), own, np.arange(len(own)))
+
     def spread(self, count: int) -> Array:
         """So many values, evenly over the whole range."""
         first, last = self.ends

@@ -11,11 +11,11 @@ import numpy as np
 from gmmsim.analysis.curve.evidence import clearance
 from gmmsim.analysis.rates import Z_95, Counts
 
-# Even on a smooth rise, the odds of the crossing's place in its bracket may be off by this factor.
+# Even on a smooth rise, the odds of the crossing's place in its gap may be off by this factor.
 _LEAST_ODDS = 1.8
-# They may be off by more once the rise beside the bracket is under this share of that across it.
-_SMOOTH_SHARE = 0.25
-# The standard errors by which that rise is marked down.
+# Those of its place in the bracket, by this many times the rise across that over the rise before.
+_ODDS_OF_A_STEP = 0.45
+# The standard errors by which the rise before is marked down.
 _SEEN = 1.28
 
 
@@ -33,21 +33,32 @@ def allowed_by_shape(counts: Counts, level: float, crossing: float) -> tuple[flo
 
 def _greatest(counts: Counts, below: int, above: int, crossing: float) -> float:
     """The bracket is between the nearest cells that are surely `below` and `above` the level."""
-    behind, ahead = crossing - counts.at[below], counts.at[above] - crossing
-    if ahead <= 0:
-        return crossing
-    start = min(below + 1, above - 1)
-    if start <= 0:
-        return float(counts.at[above])
-    inner = counts[start:above]
-    (before, _), (middle, _), (after, _) = angles = [
-        _angle(part, inner.trials.sum()) for part in (counts[:start][::-1], inner, counts[above:])
-    ]
-    rise = middle - before - _SEEN * np.hypot(angles[0][1], angles[1][1])
-    if rise <= 0:
-        return float(counts.at[above])
-    odds = _LEAST_ODDS * max(_SMOOTH_SHARE * (after - middle) / rise, 1) * max(behind, 0) / ahead
-    return float(counts.at[above] - (behind + ahead) / (1 + odds))
+    at, after = counts.at, int(np.searchsorted(counts.at, crossing))
+    in_the_gap = _moved(crossing, at[after - 1], at[after], _LEAST_ODDS)
+    if not at[below] < crossing < at[above]:
+        return in_the_gap
+    odds = _odds_of_a_step(counts, min(below + 1, above - 1), above)
+    return max(in_the_gap, _moved(crossing, at[below], at[above], odds))
+
+
+def _odds_of_a_step(counts: Counts, start: int, stop: int) -> float:
+    """Just before the cell `stop`. Infinite unless those from `start` are seen to be on the rise."""
+    if start == 0:
+        return np.inf
+    trials = counts.trials[start:stop].sum()
+    before, before_error = _angle(counts[:start][::-1], trials)
+    middle, middle_error = _angle(counts[start:stop], trials)
+    after, _ = _angle(counts[stop:], trials)
+    rise = middle - before - _SEEN * np.hypot(before_error, middle_error)
+    return _ODDS_OF_A_STEP * max(after - middle, 0) / rise if rise > 0 else np.inf
+
+
+def _moved(crossing: float, start: float, stop: float, odds: float) -> float:
+    """With the odds of its place between the two multiplied."""
+    behind, ahead = crossing - start, stop - crossing
+    if odds == np.inf or ahead == 0:
+        return float(stop)
+    return float(stop - (stop - start) * ahead / (ahead + odds * behind))
 
 
 def _angle(counts: Counts, trials: float) -> tuple[float, float]:

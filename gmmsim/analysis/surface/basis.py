@@ -20,17 +20,51 @@ _INTERACTION = 0.4
 
 
 @dataclass(frozen=True)
+class Crease:
+    """Where a surface turns or jumps: on the plane of positions p with p·normal = offset."""
+
+    kind: str
+    normal: Array
+    offset: float
+
+    @staticmethod
+    def shape(kind: str, distances: Array) -> Array:
+        return np.abs(distances) if kind == "kink" else np.sign(distances.round(9)) / 2
+
+
+@dataclass(frozen=True)
+class Breaks:
+    """What is not smooth: creases, and by row number the nodes `beside` them and the `odd` ones."""
+
+    creases: tuple[Crease, ...] = ()
+    beside: tuple[int, ...] = ()
+    odd: tuple[int, ...] = ()
+
+    @property
+    def apart(self) -> list[int]:
+        """The nodes that need not lie on the surface."""
+        return [*self.beside, *self.odd]
+
+
+SMOOTH = Breaks()
+
+
+@dataclass(frozen=True)
 class Basis:
     """`orders` has shape (terms, axes): 0 for a constant, 1 for a line, k + 1 for sin kπx.
 
     The constant comes first, then each axis's line, then the rest by their expected size.
+    After those come a term for each crease of the `breaks`, and one for each node that is apart,
+    which is 0 at every other node. `peaks` are those nodes.
     """
 
     spacings: list[Spacing]
     orders: NDArray[np.intp]
+    breaks: Breaks
+    peaks: Array
 
     @classmethod
-    def over(cls, nodes: Array) -> "Basis":
+    def over(cls, nodes: Array, breaks: Breaks = SMOOTH) -> "Basis":
         """For nodes of shape (nodes, axes), on each of whose axes at least two values occur."""
         spacings = [Spacing.for_surface(values) for values in nodes.T]
         count = min(len(nodes) + 30, _MOST_TERMS)
@@ -43,7 +77,7 @@ class Basis:
             )
             rank = np.where(orders.sum(axis=1) <= 1, -np.inf, -np.log(expected_sizes(orders)))
             orders = orders[np.lexsort([orders.sum(axis=1), rank.round(9)])[:count]]
-        return cls(spacings, orders)
+        return cls(spacings, orders, breaks, nodes[breaks.apart])
 
     def positions(self, nodes: Array) -> Array:
         """Nodes of shape (nodes, axes), scaled to the unit cube."""
@@ -52,11 +86,21 @@ class Basis:
 
     def at(self, nodes: Array) -> Array:
         """Shape (nodes, terms)."""
-        terms = np.ones((len(nodes), len(self.orders)))
-        for x, orders in zip(self.positions(nodes).T, self.orders.T, strict=True):
+        terms, positions = np.ones((len(nodes), len(self.orders))), self.positions(nodes)
+        for x, orders in zip(positions.T, self.orders.T, strict=True):
             waves = np.sin(np.pi * np.outer(x, np.arange(1, orders.max())))
             terms *= np.column_stack([np.ones_like(x), 2 * x - 1, waves])[:, orders]
-        return terms
+        if not self.breaks.apart:
+            return terms
+        creases = [x.shape(x.kind, positions @ x.normal - x.offset) for x in self.breaks.creases]
+        return np.column_stack([terms, *creases, self.tents(nodes)])
+
+    def tents(self, nodes: Array) -> Array:
+        """Shape (nodes, peaks): 1 at the peak, and falling to 0 at each axis's next value."""
+        tents = np.ones((len(nodes), len(self.peaks)))
+        for spacing, x, peaks in zip(self.spacings, nodes.T, self.peaks.T, strict=True):
+            tents *= (1 - np.abs(spacing.steps(x)[:, None] - spacing.steps(peaks))).clip(min=0)
+        return tents
 
 
 def expected_sizes(orders: NDArray[np.intp]) -> Array:

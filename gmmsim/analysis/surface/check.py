@@ -6,7 +6,6 @@ it is its surprise under the whole fit, over the standard deviation that the fit
 nothing is refitted.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,7 @@ from scipy import sparse
 from scipy.special import logit, ndtr
 
 from gmmsim.analysis.rates import Z_95, Array
-from gmmsim.analysis.surface.posterior import Fit, Posterior
+from gmmsim.analysis.surface.posterior import Fit
 from gmmsim.analysis.surface.trials import Indices
 
 _FALSE_ALARMS = 0.01
@@ -23,9 +22,6 @@ _FALSE_ALARMS = 0.01
 _BANDS = (-6, -3, -1.5, -0.5, 0.5, 1.5, 3, 6)
 # No curve has exactly the link's shape. A band may be off by this many logits.
 _BAND_TOLERANCE = 0.05
-# A value is a kink if log n* there lies this far from the line between its neighbours, and this
-# many times further than at any value that is not next to it.
-_KINK_DEPTH, _KINK_CONTRAST = 0.1, 4
 
 
 @dataclass(frozen=True)
@@ -78,32 +74,6 @@ def check_fit(fit: Fit) -> Check:
         node=None if nodes_of_groups is None else int(nodes_of_groups[worst]),
         axis=along,
     )
-
-
-def find_kinks(posterior: Posterior, nodes: Array) -> Iterator[tuple[int, float]]:
-    """Each axis and value at which the surface, averaged over these nodes, turns abruptly.
-
-    A fit can pass through every node of a kink, and so pass the check, yet round the corner off.
-    """
-    for axis, spacing in enumerate(posterior.basis.spacings):
-        values = spacing.values[np.isin(spacing.values, nodes[:, axis])]
-        if len(values) < 5:
-            continue
-        others = np.unique(np.where(np.arange(nodes.shape[1]) == axis, 0, nodes), axis=0)
-        along = np.eye(nodes.shape[1])[axis]
-        terms = np.array(
-            [posterior.basis.at(others + value * along).mean(axis=0) for value in values]
-        )
-        gaps = np.diff(spacing.position(values))[:, None]
-        straight = (terms[:-2] * gaps[1:] + terms[2:] * gaps[:-1]) / (gaps[1:] + gaps[:-1])
-        bends = terms[1:-1] - straight
-        depths = np.abs(bends @ posterior.weights[posterior.blocks[0]])
-        worst = int(depths.argmax())
-        error = np.sqrt(posterior.covariance_of(bends)[worst, worst])
-        steps = np.abs(np.arange(len(depths)) - worst)
-        elsewhere = depths[steps >= min(steps.max(), 2)].max()
-        if depths[worst] > max(_KINK_DEPTH, _KINK_CONTRAST * elsewhere, 2 * Z_95 * error):
-            yield axis, float(values[worst + 1])
 
 
 def _surprises(fit: Fit, groups: sparse.csr_array, tolerance: float = 0.0) -> Array:

@@ -1,14 +1,16 @@
 """A fitted surface, and what it can and cannot say of n* at any node."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gmmsim.analysis.rates import Z_95, Array
-from gmmsim.analysis.surface.check import Check, check_fit, find_kinks
+from gmmsim.analysis.surface.basis import SMOOTH, Breaks
+from gmmsim.analysis.surface.check import Check, check_fit
+from gmmsim.analysis.surface.creases import Suspect, likeliest_suspect
 from gmmsim.analysis.surface.law import Law, nearest_law
 from gmmsim.analysis.surface.posterior import Posterior, fit_posterior
 from gmmsim.analysis.surface.trials import Trials
@@ -17,6 +19,9 @@ from gmmsim.analysis.surface.trials import Trials
 _MOST_SLOPE_ERROR = 0.7
 # With more in log n*, a factor of 7 either way, the normal approximation means little.
 _MOST_HEIGHT_ERROR = 1.0
+# The log Bayes factor at which the surface is given a crease, or an odd node.
+_CONVINCING = 1.0
+_MOST_BREAKS, _FEWEST_FOR_A_BREAK = 6, 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class FittedSurface:
 
     Nodes with no crossing among their own n are left out as well. Nothing may succeed there at any
     n, and a smooth surface through such a cliff would be wrong on both sides of it.
+
+    It has those `breaks` that the trials show. The `suspect` is the likeliest of the rest.
     """
 
     def __init__(self, trials: Trials, level: float, left_out: Mapping[int, str] = {}) -> None:
@@ -46,7 +53,15 @@ class FittedSurface:
         self.left_out = trials.uncrossed(level) | dict(left_out)
         fitted = np.ones(len(trials.nodes), bool)
         fitted[list(self.left_out)] = False
-        self.fit = fit_posterior(trials.at_nodes(fitted), level)
+        self.breaks, self.suspect = SMOOTH, None
+        for passes_left in reversed(range(_MOST_BREAKS + 1)):
+            self.fit = fit_posterior(trials.at_nodes(fitted), level, self.breaks)
+            if self.fit is None or len(trials.nodes) < _FEWEST_FOR_A_BREAK:
+                break
+            self.suspect = likeliest_suspect(self.fit)
+            if self.suspect.evidence < _CONVINCING or not passes_left:
+                break
+            self.breaks = _with(self.breaks, self.suspect)
 
     @cached_property
     def check(self) -> Check | None:
@@ -55,11 +70,6 @@ class FittedSurface:
     @cached_property
     def at_nodes(self) -> Estimates:
         return self.at(self.trials.nodes)
-
-    @cached_property
-    def kinks(self) -> list[tuple[int, float]]:
-        found = self.trials.nodes[self.at_nodes.status == "found"]
-        return list(find_kinks(self.fit.posterior, found)) if self.fit and len(found) else []
 
     @cached_property
     def law(self) -> Law | None:
@@ -100,12 +110,21 @@ class FittedSurface:
         return steps
 
 
+def _with(breaks: Breaks, suspect: Suspect) -> Breaks:
+    nodes = tuple(suspect.nodes.tolist())
+    if suspect.crease is None:
+        return replace(breaks, odd=(*breaks.odd, *nodes))
+    beside = tuple(dict.fromkeys((*breaks.beside, *nodes)))
+    return replace(breaks, creases=(*breaks.creases, suspect.crease), beside=beside)
+
+
 def _bulge(posterior: Posterior, nodes: Array, height: Array) -> Array:
     """How far the surface lies from straight lines between the neighbouring values of each axis.
 
     No trial tells a smooth bend there from a sharp one, so the standard error grows by this much.
+    Beside a node that is apart, it may even jump from the one value's height to the other's.
     """
-    squares = np.zeros(len(nodes))
+    squares, is_rough = np.zeros(len(nodes)), posterior.basis.tents(nodes).any(axis=1)
     for index, spacing in enumerate(posterior.basis.spacings):
         after = np.searchsorted(spacing.values, nodes[:, index]).clip(1, len(spacing.values) - 1)
         sides = np.array([nodes, nodes])
@@ -114,4 +133,5 @@ def _bulge(posterior: Posterior, nodes: Array, height: Array) -> Array:
         share = (spacing.position(nodes[:, index]) - first) / (last - first)
         left, right = (posterior.field("height", side)[0] for side in sides)
         squares += (height - left - share * (right - left)) ** 2
+        squares += is_rough * share * (1 - share) * (right - left) ** 2
     return np.sqrt(squares)

@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.special import expit, log_expit, logit, stdtrit
 
 from gmmsim.analysis.rates import Z_95, Array
-from gmmsim.analysis.surface.basis import Basis
+from gmmsim.analysis.surface.basis import Basis, Breaks
 from gmmsim.analysis.surface.link import FIELDS, success_rate
 from gmmsim.analysis.surface.prior import Prior
 from gmmsim.analysis.surface.trials import Trials
@@ -52,11 +52,15 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Fit:
-    """`independent` is the weights' covariance at a known roughness, had no streams been shared."""
+    """`independent` is the weights' covariance at a known roughness, had no streams been shared.
+
+    `deviations` are the prior's, at that roughness.
+    """
 
     posterior: Posterior
     likelihood: "Likelihood"
     independent: Array
+    deviations: Array
     effective_clusters: float = np.inf
 
 
@@ -113,11 +117,11 @@ class Likelihood:
         return [self.terms[:, : block.stop - block.start] for block in self._blocks]
 
 
-def fit_posterior(trials: Trials, level: float) -> Fit | None:
+def fit_posterior(trials: Trials, level: float, breaks: Breaks) -> Fit | None:
     """None unless there are both successes and failures, and more than one n."""
     if not 0 < trials.successes.sum() < trials.trials.sum() or np.ptp(trials.n) == 0:
         return None
-    basis = Basis.over(trials.nodes)
+    basis = Basis.over(trials.nodes, breaks)
     prior = Prior.over(basis)
     likelihood = Likelihood(trials, basis, prior.blocks, level)
     weights = _starting_weights(likelihood, prior, level)
@@ -159,7 +163,7 @@ def _climb(likelihood: Likelihood, basis: Basis, prior: Prior, weights: Array, l
             break
         roughness += revision / max(1, 2 * np.abs(revision).max())
     posterior = Posterior(basis, prior.blocks, level, weights, scales * (covariance + widening))
-    return Fit(posterior, likelihood, scales * covariance)
+    return Fit(posterior, likelihood, scales * covariance, deviations)
 
 
 def _useful_share(

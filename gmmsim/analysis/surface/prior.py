@@ -20,6 +20,8 @@ _FIELDS = (
     (-4.0, 2.0, 1.0),
 )
 _FIRST_WAVE = 0.3  # in log n*
+# Of a crease's term. A node beside it may lie a little off even that, and an odd node far off.
+CREASE_SIZES, _BESIDE_SIZE, ODD_SIZE = {"kink": 1.0, "step": 0.7}, 0.1, 0.7
 _SLOPE_TERMS_AN_AXIS = 5
 
 
@@ -40,6 +42,10 @@ class Prior:
     def over(cls, basis: Basis) -> "Prior":
         lines, expected = 1 + len(basis.spacings), expected_sizes(basis.orders)
         slope_terms = min(1 + _SLOPE_TERMS_AN_AXIS * len(basis.spacings), len(expected))
+        breaks, smooth = basis.breaks, len(expected)
+        rough = [CREASE_SIZES[each.kind] for each in breaks.creases]
+        rough += [_BESIDE_SIZE] * len(breaks.beside) + [ODD_SIZE] * len(breaks.odd)
+        expected = np.append(expected, rough)
         counts = [len(expected), slope_terms, lines, lines, lines, lines]
         ends = np.cumsum([0, *counts]).tolist()
         mean, sizes = np.zeros(ends[-1]), np.zeros(ends[-1])
@@ -47,9 +53,11 @@ class Prior:
         for block, count, (centre, spread, change) in zip(blocks, counts, _FIELDS, strict=True):
             sizes[block] = change * expected[:count]
             mean[block.start], sizes[block.start] = centre, spread
-        sizes[lines : counts[0]] = _FIRST_WAVE * expected[lines:]
+        sizes[lines:smooth] = _FIRST_WAVE * expected[lines:smooth]
+        sizes[smooth : counts[0]] = rough
         loadings = block_diag(
             _height_loadings(basis),
+            np.zeros((len(rough), 0)),
             1.2 * (np.arange(slope_terms) > 0)[:, None],
             np.zeros((4 * lines, 0)),
         )

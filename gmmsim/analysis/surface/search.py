@@ -28,6 +28,7 @@ _GROWTH = 1 / 6
 _LOTS = 64
 # The share of them that goes to the least tried nodes, where the surface could be wrong unseen.
 _EVEN_SHARE = 0.2
+_CHECK_SHARE, _CURVED_SHARE, _ODD, _IN_DOUBT, _MOST_DOUBTS = 0.2, 0.0, -1.5, 0.0, 2
 _MOST_CANDIDATES = 500
 # The search lowers the sum of this power of the variances, which the worst nodes dominate.
 _POWER = 5
@@ -63,7 +64,7 @@ class SurfaceSearch:
         self._scouts = _far_apart(positions, count)
         self._log_starts = _log_starts(terrain, positions, self._scouts)
         self._scouting, self._placed = True, 0
-        self.shortfall = math.inf
+        self.shortfall, self._doubts = math.inf, 0
 
     def next_round(self, trials: Trials) -> Round:
         """`trials` has the scores of all earlier rounds."""
@@ -137,17 +138,23 @@ class SurfaceSearch:
             if self._asked[node][further := self._beyond(node, 1)] < _TRIALS_AT_A_LIMIT:
                 wanted[node, further] += int(asked[node]) // 4
         arm = math.expm1(min(Z_95 * error[unsettled].max(initial=0), 50))
-        self.shortfall = arm / self._settings.precision
+        before, self.shortfall = self.shortfall, arm / self._settings.precision
         lots = [(node, 2) for node in self._unproven(surface, open_nodes, asked)]
-        if self.shortfall > 1 or (unsettled.any() and asked.sum() < 2 * _SMALLEST_ROUND):
+        in_doubt = surface.suspect.evidence > _IN_DOUBT and unsettled[surface.suspect.nodes].any()
+        self._doubts = self._doubts + 1 if in_doubt else 0
+        if self.shortfall > 1 or (unsettled.any() and before > 1.4) or 0 < self._doubts <= _MOST_DOUBTS or (unsettled.any() and asked.sum() < 2 * _SMALLEST_ROUND):
             size = max(_SMALLEST_ROUND, _GROWTH * asked.sum()) - 2 * len(lots)
             each = 2 * max(round(size / (2 * _LOTS)), 1)
             count = max(math.ceil(size / each), _LOTS // 2)
             even = [i for i in np.argsort(asked, kind="stable").tolist() if unsettled[i]]
             even = even[: round(_EVEN_SHARE * count)]
+            checked = _least_tried(surface.suspect.nodes, unsettled, asked, round(_CHECK_SHARE * count)) if surface.suspect.evidence > _ODD else []
+            if _CURVED_SHARE:
+                curved = np.argsort(-np.abs(bends(posterior, nodes)))[: max(len(nodes) // 8, 1)]
+                checked += _least_tried(curved, unsettled, asked, round(_CURVED_SHARE * count))
             n = np.exp(height.clip(least, most))
-            chosen = self._most_useful(posterior, n, error, unsettled, each, count - len(even))
-            lots += [(node, each) for node in (*even, *chosen)]
+            chosen = self._most_useful(posterior, n, error, unsettled, each, count - len(even) - len(checked))
+            lots += [(node, each) for node in (*even, *checked, *chosen)]
         largest = int(trials.n.max())
         for node, count in lots:
             # Where n* is uncertain, trials are spread over where it may be.
@@ -219,6 +226,23 @@ class SurfaceSearch:
         lowest, highest = self._terrain.limits(node)
         # Six digits, so that no platform's exp can name another cell.
         return min(max(int(float(f"{n:.6g}")), lowest), highest)
+
+
+def _least_tried(nodes: Indices, allowed: Mask, asked: Indices, count: int) -> list[int]:
+    """So many of these nodes, from the least tried on, and round again if they are few."""
+    nodes = nodes[allowed[nodes]]
+    return np.resize(nodes[np.argsort(asked[nodes], kind="stable")], count if len(nodes) else 0).tolist()
+
+
+def bends(posterior, nodes):
+    total = np.zeros(len(nodes))
+    for axis, spacing in enumerate(posterior.basis.spacings):
+        if len(spacing.values) < 3: continue
+        c = spacing.steps(nodes[:, axis]).round().astype(int).clip(1, len(spacing.values) - 2)
+        three = np.array([nodes] * 3); three[:, :, axis] = spacing.values[[c - 1, c, c + 1]]
+        l, m, r = (posterior.field("height", x)[0] for x in three)
+        total += m - (l + r) / 2
+    return total
 
 
 def _log_starts(terrain: Terrain, positions: Array, scouts: list[int]) -> Array:
