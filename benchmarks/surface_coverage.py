@@ -44,7 +44,7 @@ def repeats_of(known: Known, count: int, rng: np.random.Generator) -> Iterator[l
             coverage(known, searched, NODES),
             coverage(known, searched, rng.random((500, 3))),
             coverage(known, gridded, NODES),
-            not searched.check.passed or bool(searched.kinks),
+            not searched.check.passed or bool(searched.breaks.apart),
             searched.trials.trials.sum(),
         ]
 

@@ -135,6 +135,8 @@ def surface_row(surface: Surface) -> Row:
     """All but its n*."""
     results, fitted, check = surface.results, surface.fitted, surface.fitted.check
     keys = [results.key(name) for name in surface.axes]
+    nodes = surface.nodes[list(dict.fromkeys(fitted.breaks.apart))].tolist()
+    apart = [dict(zip(keys, node, strict=True)) for node in nodes]
     return {
         "where": _with_settings(results, surface.where, surface.where, {}),
         "ranges": {
@@ -148,7 +150,8 @@ def surface_row(surface: Surface) -> Row:
             "held_out": check.held_out if check else 0,
             "within_interval": check and check.within_interval,
             "worst": check and surface.worst_misfit(check),
-            "kinks": {keys[axis]: value for axis, value in fitted.kinks},
+            "kinks": apart[0] if apart else {},
+            "apart": apart,
             "without_n_star": int((fitted.at_nodes.status != "found").sum()),
         },
         "cautions": list(surface.cautions),

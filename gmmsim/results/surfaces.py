@@ -135,11 +135,13 @@ class Surface:
                 "intervals and law may be wrong. Narrow the ranges, or take one curve at a time, "
                 "with search.strategy=curves and `gmmsim boundary`."
             )
-        for axis, value in fitted.kinks:
-            name = self.axes[axis]
+        if apart := list(dict.fromkeys(fitted.breaks.apart)):
+            kinds = [f"a {each.kind}" for each in fitted.breaks.creases]
+            kinds += ["an outlier"] * bool(fitted.breaks.odd)
             yield (
-                f"n* has a kink near {name}={shown(value)}, which a smooth surface rounds off. Add "
-                f"values of {name} there, or study each side alone."
+                f"n* is not smooth: it has {' and '.join(dict.fromkeys(kinds))} at or beside "
+                f"{self._some(apart)}. There it rests mainly on each one's own trials, and the "
+                "intervals between them are wider."
             )
         if fitted.fit is not None and fitted.fit.effective_clusters < _FEW_CLUSTERS:
             yield (

@@ -1,6 +1,6 @@
 """What a curve's counts show with no model: sides of the level, turns, and coupling of cells."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -43,8 +43,7 @@ def stretches(counts: Counts, level: float) -> list[tuple[bool, int]]:
 
     Each is given by whether it is above the level, and by the cell that it stops before.
     """
-    cuts = _cuts(len(counts), 6 * _MOST_RUNS)
-    stops, starts = cuts[np.array(np.tril_indices(len(cuts), -1))]
+    stops, starts = _single_runs(len(counts))
     trials, successes = (total[stops] - total[starts] for total in totals(counts))
     z = z_score(successes, trials, level)
     found, eligible = [], np.abs(z) > CLEAR
@@ -122,6 +121,13 @@ def totals(counts: Counts) -> tuple[Array, Array]:
 
 def _cuts(cells: int, most: int = _MOST_RUNS) -> NDArray[np.intp]:
     return np.linspace(0, cells, min(cells, most) + 1).round().astype(np.intp)
+
+
+@lru_cache(maxsize=256)
+def _single_runs(cells: int) -> NDArray[np.intp]:
+    """Two rows: where a run stops, in order, and where it starts."""
+    cuts = _cuts(cells, 6 * _MOST_RUNS)
+    return cuts[np.array(np.tril_indices(len(cuts), -1))]
 
 
 @cache

@@ -30,5 +30,9 @@ def more_trials(trials: float, agreeing: float, rate: float, opening: int) -> in
         return opening // 4
     if agreeing > rate * trials or trials >= _MOST_OPENINGS * opening:
         return 0
-    has_disagreed = z_score(np.array(agreeing), np.array(trials), rate) < -CLEAR
-    return 0 if has_disagreed else 2 * int(trials)
+    return 0 if disagrees(trials, agreeing, rate) else 2 * int(trials)
+
+
+def disagrees(trials: float, agreeing: float, rate: float) -> bool:
+    """Whether the share that agree is clearly under the rate."""
+    return bool(trials and z_score(np.array(agreeing), np.array(trials), rate) < -CLEAR)

@@ -37,6 +37,9 @@ class Suspect:
     crease: Crease | None = None
 
 
+NO_SUSPECT = Suspect(-np.inf, np.zeros(0, np.intp))
+
+
 def likeliest_suspect(fit: Fit) -> Suspect:
     basis, nodes = fit.posterior.basis, fit.likelihood.trials.nodes
     positions = basis.positions(nodes)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import SMOOTH, Breaks
 from gmmsim.analysis.surface.check import Check, check_fit
-from gmmsim.analysis.surface.creases import Suspect, likeliest_suspect
+from gmmsim.analysis.surface.creases import NO_SUSPECT, Suspect, likeliest_suspect
 from gmmsim.analysis.surface.law import Law, nearest_law
 from gmmsim.analysis.surface.posterior import Posterior, fit_posterior
 from gmmsim.analysis.surface.trials import Trials
@@ -53,7 +53,7 @@ class FittedSurface:
         self.left_out = trials.uncrossed(level) | dict(left_out)
         fitted = np.ones(len(trials.nodes), bool)
         fitted[list(self.left_out)] = False
-        self.breaks, self.suspect = SMOOTH, None
+        self.breaks, self.suspect = SMOOTH, NO_SUSPECT
         for passes_left in reversed(range(_MOST_BREAKS + 1)):
             self.fit = fit_posterior(trials.at_nodes(fitted), level, self.breaks)
             if self.fit is None or len(trials.nodes) < _FEWEST_FOR_A_BREAK:

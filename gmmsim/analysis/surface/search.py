@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, ndtri
 
+from gmmsim.analysis.curve import ladder
 from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import Basis
@@ -27,13 +28,23 @@ _GROWTH = 1 / 6
 # A round's trials go out in this many lots, each to one node.
 _LOTS = 64
 # The share of them that goes to the least tried nodes, where the surface could be wrong unseen.
-_EVEN_SHARE = 0.2
-_CHECK_SHARE, _CURVED_SHARE, _ODD, _IN_DOUBT, _MOST_DOUBTS = 0.2, 0.0, -1.5, 0.0, 2
+_EVEN_SHARE = 0.1
+# The share that checks the likeliest kink, step or odd node, if its log Bayes factor is over this.
+_CHECK_SHARE, _WORTH_CHECKING = 0.2, -1.5
+# While that factor favours it, so many further rounds are run for its sake.
+_MOST_CHECKS = 2
+# So many rungs of the nodes' ladders are tried. If one fails, all are.
+_RUNGS = 48
+# In log n, from n*. A nearer rung would mostly repeat the search.
+_NEAREST_RUNG = 0.3
+# Trials are placed as for a slope of at most one for so many trials. If they all lay at one n, a
+# jump there would explain whatever they showed.
+_TRIALS_TO_A_SLOPE = 100
 _MOST_CANDIDATES = 500
 # The search lowers the sum of this power of the variances, which the worst nodes dominate.
-_POWER = 5
+_POWER = 10
 # Logits either side of n*. Nearer leaves the slope unknown; further depends on the curve's shape.
-_OFFSET = 0.8
+_OFFSET = 0.6
 # A node whose held-out surprise passes this gets more trials, to confirm or clear it.
 _SUSPICIOUS = 2.3
 _TRIALS_AT_A_LIMIT = 200
@@ -64,7 +75,9 @@ class SurfaceSearch:
         self._scouts = _far_apart(positions, count)
         self._log_starts = _log_starts(terrain, positions, self._scouts)
         self._scouting, self._placed = True, 0
-        self.shortfall, self._doubts = math.inf, 0
+        self._rungs: list[tuple[int, int]] = []
+        self._has_dipped, self._checks = False, 0
+        self.shortfall = math.inf
 
     def next_round(self, trials: Trials) -> Round:
         """`trials` has the scores of all earlier rounds."""
@@ -114,57 +127,88 @@ class SurfaceSearch:
         return Round({(node, further): self._opening})
 
     def _refine(self, surface: FittedSurface, open_nodes: Mask, asked: Indices) -> Round:
-        wanted = Round()
+        wanted, fitted = Round(), open_nodes.copy()
         for node, status in surface.left_out.items():
             if open_nodes[node] and status != "not_monotone":
                 wanted += self._pursue(node, 1 if status == "above_range" else -1)
-            open_nodes[node] = False
-        if surface.fit is None or surface.check is None:
+            fitted[node] = False
+        if surface.fit is None:
             # The scouts saw no crossing, but another node may have one.
-            self._scouts = np.flatnonzero(open_nodes & (asked == 0)).tolist()
+            self._scouts = np.flatnonzero(fitted & (asked == 0)).tolist()
             self._scouting = True
-            return wanted + self._scout(surface.trials, open_nodes)
+            return wanted + self._scout(surface.trials, fitted)
         posterior, trials, nodes = surface.fit.posterior, surface.trials, self._terrain.nodes
         height, error = posterior.field("height", nodes)
         limits = [self._terrain.limits(node) for node in range(len(nodes))]
         least, most = np.log(np.array(limits, float)).T
         in_reach = (height - Z_95 * error < most) & (height + Z_95 * error > least)
         log_slope, slope_error = posterior.field("log_slope", nodes)
-        slope, rises = np.exp(log_slope), log_slope + slope_error > math.log(_FLAT)
-        unsettled = open_nodes & in_reach & rises
+        slope = np.exp(log_slope).clip(max=max(asked.sum(), _SMALLEST_ROUND) / _TRIALS_TO_A_SLOPE)
+        unsettled = fitted & in_reach & (log_slope + slope_error > math.log(_FLAT))
         # A curve that levels off under the level can mimic a crossing, and bend its neighbours.
         stalled = unsettled & trials.stalled(self._level) & (asked >= 12 * self._opening)
         for node in np.flatnonzero(stalled).tolist():
             if self._asked[node][further := self._beyond(node, 1)] < _TRIALS_AT_A_LIMIT:
                 wanted[node, further] += int(asked[node]) // 4
+        is_early = asked.sum() < 2 * _SMALLEST_ROUND
+        if not is_early:
+            wanted += self._ladders(trials, height, error, open_nodes & (height < most))
+
         arm = math.expm1(min(Z_95 * error[unsettled].max(initial=0), 50))
-        before, self.shortfall = self.shortfall, arm / self._settings.precision
-        lots = [(node, 2) for node in self._unproven(surface, open_nodes, asked)]
-        in_doubt = surface.suspect.evidence > _IN_DOUBT and unsettled[surface.suspect.nodes].any()
-        self._doubts = self._doubts + 1 if in_doubt else 0
-        if self.shortfall > 1 or (unsettled.any() and before > 1.4) or 0 < self._doubts <= _MOST_DOUBTS or (unsettled.any() and asked.sum() < 2 * _SMALLEST_ROUND):
+        self.shortfall = arm / self._settings.precision
+        suspects, evidence = surface.suspect.nodes, surface.suspect.evidence
+        suspects = suspects[unsettled[suspects] & (evidence > _WORTH_CHECKING)]
+        self._checks = self._checks + 1 if len(suspects) and evidence > 0 else 0
+        lots = [(node, 2) for node in self._unproven(surface, fitted, asked)]
+        if self.shortfall > 1 or 0 < self._checks <= _MOST_CHECKS or (unsettled.any() and is_early):
             size = max(_SMALLEST_ROUND, _GROWTH * asked.sum()) - 2 * len(lots)
             each = 2 * max(round(size / (2 * _LOTS)), 1)
             count = max(math.ceil(size / each), _LOTS // 2)
-            even = [i for i in np.argsort(asked, kind="stable").tolist() if unsettled[i]]
-            even = even[: round(_EVEN_SHARE * count)]
-            checked = _least_tried(surface.suspect.nodes, unsettled, asked, round(_CHECK_SHARE * count)) if surface.suspect.evidence > _ODD else []
-            if _CURVED_SHARE:
-                curved = np.argsort(-np.abs(bends(posterior, nodes)))[: max(len(nodes) // 8, 1)]
-                checked += _least_tried(curved, unsettled, asked, round(_CURVED_SHARE * count))
+            chosen = _least_tried(np.flatnonzero(unsettled), asked, _EVEN_SHARE * count)
+            chosen += _least_tried(suspects, asked, _CHECK_SHARE * count)
             n = np.exp(height.clip(least, most))
-            chosen = self._most_useful(posterior, n, error, unsettled, each, count - len(even) - len(checked))
-            lots += [(node, each) for node in (*even, *checked, *chosen)]
+            chosen += self._most_useful(posterior, n, error, unsettled, each, count - len(chosen))
+            lots += [(node, each) for node in chosen]
         largest = int(trials.n.max())
         for node, count in lots:
             # Where n* is uncertain, trials are spread over where it may be.
             self._placed += 1
             centre = height[node] + error[node] * ndtri(0.1 + 0.8 * (self._placed * _GOLDEN % 1))
             reach = math.log(largest * self._stride(node, largest))
+            spacing = _spacing_at(slope[node])
             for side in (-1, 1):
                 shift = (side * _OFFSET - logit(self._level) / 8) / max(slope[node], 0.3)
-                wanted[node, self._n(node, min(centre + shift, reach), slope[node])] += count // 2
+                wanted[node, self._n(node, min(centre + shift, reach), spacing)] += count // 2
         return wanted
+
+    def _ladders(self, trials: Trials, height: Array, error: Array, open_nodes: Mask) -> Round:
+        """Confirm that success stays as n grows. The nodes share one ladder, until a rung fails."""
+        cells = zip(trials.node.tolist(), trials.n.tolist(), strict=True)
+        tallies = dict(zip(cells, np.column_stack([trials.trials, trials.successes]), strict=True))
+        lowest = np.exp((height + np.maximum(Z_95 * error, _NEAREST_RUNG)).clip(max=50))
+
+        def rungs_of(nodes: list[int]) -> list[tuple[int, int]]:
+            return [
+                (node, self._n(node, rung, ladder.STEP))
+                for node in nodes
+                for rung in ladder.rungs(lowest[node], math.exp(height[node]))
+            ]
+
+        def tally(node: int, n: int) -> Array:
+            return tallies.get((node, float(n)), np.zeros(2))
+
+        has_failed = any(ladder.disagrees(*tally(*rung), self._level) for rung in self._rungs)
+        if not self._rungs or (has_failed and not self._has_dipped):
+            self._has_dipped = has_failed
+            every = rungs_of(np.flatnonzero(open_nodes & (height > 0)).tolist())
+            spread = (np.arange(_RUNGS) * _GOLDEN % 1 * len(every)).astype(int)
+            self._rungs += every if has_failed or not every else [every[at] for at in spread]
+        wanted = Round()
+        for node, n in self._rungs:
+            scored, successes = tally(node, n)
+            if open_nodes[node] and n > lowest[node] and (scored or n not in self._asked[node]):
+                wanted[node, n] = ladder.more_trials(scored, successes, self._level, self._opening)
+        return +wanted
 
     def _unproven(self, surface: FittedSurface, open_nodes: Mask, asked: Indices) -> Iterator[int]:
         """Nodes, once for each pair of trials, whose own trials must yet bear the surface out."""
@@ -219,30 +263,23 @@ class SurfaceSearch:
         here, far = (self._n(node, math.log(n * factor)) for factor in (1, 256))
         return 256 if self._terrain.cost(node, far) < 3 * self._terrain.cost(node, here) else 4
 
-    def _n(self, node: int, log_n: float, slope: float = 1.0) -> int:
-        """On a lattice about half a logit apart, which keeps the cells few."""
-        spacing = math.log(2) / 2 ** max(round(math.log2(1.4 * slope)), 1)
+    def _n(self, node: int, log_n: float, spacing: float = math.log(2) / 2) -> int:
+        """On a lattice, which keeps the cells few."""
         n = round(math.exp(min(round(log_n / spacing) * spacing, 50)))
         lowest, highest = self._terrain.limits(node)
         # Six digits, so that no platform's exp can name another cell.
         return min(max(int(float(f"{n:.6g}")), lowest), highest)
 
 
-def _least_tried(nodes: Indices, allowed: Mask, asked: Indices, count: int) -> list[int]:
+def _least_tried(nodes: Indices, asked: Indices, count: float) -> list[int]:
     """So many of these nodes, from the least tried on, and round again if they are few."""
-    nodes = nodes[allowed[nodes]]
-    return np.resize(nodes[np.argsort(asked[nodes], kind="stable")], count if len(nodes) else 0).tolist()
+    ordered = nodes[np.argsort(asked[nodes], kind="stable")]
+    return np.resize(ordered, round(count) if len(nodes) else 0).tolist()
 
 
-def bends(posterior, nodes):
-    total = np.zeros(len(nodes))
-    for axis, spacing in enumerate(posterior.basis.spacings):
-        if len(spacing.values) < 3: continue
-        c = spacing.steps(nodes[:, axis]).round().astype(int).clip(1, len(spacing.values) - 2)
-        three = np.array([nodes] * 3); three[:, :, axis] = spacing.values[[c - 1, c, c + 1]]
-        l, m, r = (posterior.field("height", x)[0] for x in three)
-        total += m - (l + r) / 2
-    return total
+def _spacing_at(slope: float) -> float:
+    """Of a lattice in log n whose points lie about half a logit apart."""
+    return math.log(2) / 2 ** max(round(math.log2(1.4 * slope)), 1)
 
 
 def _log_starts(terrain: Terrain, positions: Array, scouts: list[int]) -> Array:

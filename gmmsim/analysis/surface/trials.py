@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betainc
 
-from gmmsim.analysis.rates import Array
+from gmmsim.analysis.curve.evidence import dips
+from gmmsim.analysis.rates import Array, Counts
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -91,19 +92,25 @@ class Trials:
         )
 
     def uncrossed(self, level: float) -> dict[int, str]:
-        """The status of each node whose largest n fall short of the level, or whose least pass."""
+        """The status of each node whose largest n fall short, whose least pass, or that dips."""
         above = self._falls_short(-self.n, self.successes, level)
         below = self._falls_short(self.n, self.trials - self.successes, 1 - level)
-        misses = self.trials - self.successes
-        passes = _chance_of_so_few(misses, self.trials, 1 - level) < _OUT_OF_RANGE**2
-        falls = above & (below | (self.by_node(passes.astype(float)) > 0))
+        falls = (above & below) | self._dipping(level)
         status = np.select([falls, above], ["not_monotone", "above_range"], "below_range")
-        return {node: str(status[node]) for node in np.flatnonzero(above | below).tolist()}
+        return {node: str(status[node]) for node in np.flatnonzero(above | below | falls).tolist()}
 
     def stalled(self, level: float) -> Mask:
         """The nodes whose trials at the largest third of their n seem to stay under the level."""
         third = (self.by_node(self.trials) / 3)[self.node]
         return self._chance(-self.n, self.successes, level, third) < _STALLED
+
+    def _dipping(self, level: float) -> Mask:
+        order, found = np.lexsort([self.n, self.node]), np.zeros(len(self.nodes), bool)
+        counts = Counts(self.n[order], self.trials[order], self.successes[order])
+        nodes, starts, sizes = np.unique(self.node[order], return_index=True, return_counts=True)
+        for node, start, size in zip(nodes, starts, sizes, strict=True):
+            found[node] = dips(counts[start : start + size], level)
+        return found
 
     def _falls_short(self, rank: Array, hits: Array, rate: float) -> Mask:
         return self._chance(rank, hits, rate, decisive_misses(rate)) < _OUT_OF_RANGE
