@@ -124,7 +124,7 @@ def n_star_row(each: NStar) -> Row:
 def best_row(best: Best) -> Row:
     least = best.least
     row = {
-        **_spread(least and least.at, "at", "low", "high"),
+        **_spread(least.at if least else None, "at", "low", "high"),
         "n_star": least and least.n_star,
         "interior": least and least.interior,
     }

@@ -169,11 +169,13 @@ class Search:
         """More trials at those n that have not yet shown themselves on that side of the level."""
         level, opening = self.settings.level, self.settings.opening
         counts, rate = (counts, level) if succeeds else (counts.failures, 1 - level)
-        tallies = dict(
-            zip(counts.at, zip(counts.trials, counts.successes, strict=True), strict=True)
-        )
-        more = {n: ladder.more_trials(*tallies.get(float(n), (0, 0)), rate, opening) for n in sizes}
-        return {n: count for n, count in more.items() if count}
+        wanted = Round()
+        for n in sizes:
+            own = counts.at == float(n)
+            trials, agreeing = counts.trials[own].sum(), counts.successes[own].sum()
+            if more := ladder.more_trials(trials, agreeing, rate, opening):
+                wanted[n] = more
+        return wanted
 
     def _extend(self, asked: Round, counts: Counts, direction: int) -> Round:
         """Go further out, or make sure of the last n there is."""

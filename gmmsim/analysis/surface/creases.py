@@ -48,7 +48,7 @@ def likeliest_suspect(fit: Fit) -> Suspect:
     shapes = [CREASE_SIZES[kind] * Crease.shape(kind, distances) for kind in CREASE_SIZES]
     *of_creases, of_nodes = _log_bayes_factors(fit, shapes)
 
-    suspects = [Suspect(_mean(of_nodes), of_nodes.round(6).argmax(keepdims=True))]
+    suspects = [Suspect(_mean(of_nodes), np.array([of_nodes.round(6).argmax()]))]
     for kind, factors in zip(CREASE_SIZES, of_creases, strict=True):
         if len(factors):
             best = int(factors.round(6).argmax())

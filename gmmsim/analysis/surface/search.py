@@ -184,7 +184,7 @@ class SurfaceSearch:
     def _ladders(self, trials: Trials, height: Array, error: Array, open_nodes: Mask) -> Round:
         """Confirm that success stays as n grows. The nodes share one ladder, until a rung fails."""
         cells = zip(trials.node.tolist(), trials.n.tolist(), strict=True)
-        tallies = dict(zip(cells, np.column_stack([trials.trials, trials.successes]), strict=True))
+        tallies = dict(zip(cells, zip(trials.trials, trials.successes, strict=True), strict=True))
         lowest = np.exp((height + np.maximum(Z_95 * error, _NEAREST_RUNG)).clip(max=50))
 
         def rungs_of(nodes: list[int]) -> list[tuple[int, int]]:
@@ -194,8 +194,8 @@ class SurfaceSearch:
                 for rung in ladder.rungs(lowest[node], math.exp(height[node]))
             ]
 
-        def tally(node: int, n: int) -> Array:
-            return tallies.get((node, float(n)), np.zeros(2))
+        def tally(node: int, n: int) -> tuple[float, float]:
+            return tallies.get((node, float(n)), (0, 0))
 
         has_failed = any(ladder.disagrees(*tally(*rung), self._level) for rung in self._rungs)
         if not self._rungs or (has_failed and not self._has_dipped):

@@ -46,7 +46,7 @@ def boundary_table(words: Wording) -> TextTable:
     if any(each is not None for each in predicted):
         columns.add("theory", [words.number(each) for each in predicted])
     if any(widths):
-        columns.add("width", [words.number(each and each.value, digits=2) for each in widths])
+        columns.add("width", [words.number(each.value if each else None, 2) for each in widths])
     if not is_routine:
         heading = per_unit(words, along) if along == "n" else along
         columns.add(f"{heading} tried", [_tried(words, curve) for curve in curves])

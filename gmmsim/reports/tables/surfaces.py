@@ -44,8 +44,10 @@ def best_table(words: Wording, axis: str, bests: Sequence[Best]) -> TextTable:
     columns = _with_settings(words, [each.values for each in bests])
     places = [astuple(each.at) if each else (None, None, None) for each in found]
     columns.add_estimates(joined("best ", words.name(axis)), places)
-    columns.add(crossing_heading(words), [words.number(each and each.n_star) for each in found])
-    columns.add("where", [_PLACES[each and each.interior] for each in found])
+    columns.add(
+        crossing_heading(words), [words.number(each.n_star if each else None) for each in found]
+    )
+    columns.add("where", [_PLACES[each.interior if each else None] for each in found])
     caption = words.caption("The ", words.name(axis), " that needs the fewest ", words.boundary)
     return columns.table(caption, notes=_cautions(words.results))
 

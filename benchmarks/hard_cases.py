@@ -1,0 +1,203 @@
+"""Coverage on awkward curves and surfaces, all invented after the methods were tuned."""
+
+import argparse
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, gammainc, ndtr, stdtr
+
+from benchmarks.comparisons import Luck, crossing, measure
+from benchmarks.known_surfaces import Known, lattice
+from benchmarks.search_coverage import ANY_N
+from benchmarks.simulated_curves import Rate, run_grid, run_search
+from gmmsim.analysis.compare.contrast import Contrast
+from gmmsim.analysis.compare.crossing_contrast import crossing_contrast
+from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
+from gmmsim.analysis.curve.search import Search, SearchSettings
+from gmmsim.analysis.rates import Array
+from gmmsim.analysis.surface.estimates import FittedSurface
+
+# The success rate against log n.
+Curve = Callable[[Array], Array]
+
+
+def _through(*points: tuple[float, float]) -> Curve:
+    x, rates = np.transpose(points)
+    return lambda at: np.interp(at, x, rates)
+
+
+def _notch(x: Array, centre: float, width: float) -> Array:
+    return np.exp(-(((x - centre) / width) ** 4))
+
+
+CURVES: dict[str, Curve] = {
+    "smooth: probit": lambda x: ndtr(2.2 * x),
+    "smooth: gamma, shape 4": lambda x: gammainc(4, 4 * np.exp(np.minimum(x, 50))),
+    "smooth: a logistic cubed": lambda x: expit(3 * x) ** 3,
+    "step: 0 to 1": lambda x: 1.0 * (x > 0),
+    "step: 0.3 to 0.7": lambda x: 0.3 + 0.4 * (x > 0),
+    "step: in the middle of a slow rise": lambda x: 0.5 * expit(x) + 0.5 * expit(40 * x),
+    "step: five stairs": lambda x: sum(expit(14 * (x - 0.45 * k)) for k in range(5)) / 5,
+    "step: 0.1, 0.42, 1": lambda x: 0.1 + 0.32 * (x > -1.1) + 0.58 * expit(25 * x),
+    "dip: narrow, at 2.5 n*": lambda x: expit(9 * x) * (1 - _notch(x, 0.92, 0.07)),
+    "dip: wide, at 5 n*": lambda x: expit(5 * x) * (1 - 0.9 * _notch(x, 1.6, 0.35)),
+    "dip: to 0.2, at 3 n*": lambda x: ndtr(3 * x) * (1 - 0.8 * _notch(x, 1.1, 0.22)),
+    "kink: slow, then fast": _through((-3, 0), (-0.1, 0.42), (0.35, 1)),
+    "kink: fast, then slow": _through((-0.3, 0), (0.03, 0.56), (2.5, 1)),
+    "kink: at the level": _through((-0.25, 0), (0, 0.5), (1.5, 1)),
+    "floor: 0.25, one guess in four": lambda x: 0.25 + 0.75 * ndtr(4 * x),
+    "floor: 0.38, steep": lambda x: 0.38 + 0.62 * expit(16 * x),
+    "floor: 0.15, ceiling 0.65": lambda x: 0.15 + 0.5 * expit(7 * x),
+    "heavy tails: Student's t, 1.5": lambda x: stdtr(1.5, 4 * x),
+    "heavy tails: a cusp": lambda x: 0.5 + 0.5 * np.sign(x) * (1 - (1 + 9 * np.abs(x)) ** -0.6),
+    "heavy tails: Pareto": lambda x: -np.expm1(-1.3 * np.maximum(x, 0)),
+}
+
+_SQUARE, _CUBE = lattice(8, 6), lattice(5, 5, 4)
+SURFACES: dict[str, tuple[Known, Array]] = {
+    "smooth: a saddle": (Known(lambda x, y, z: 8 + 1.5 * (x - 0.4) * (y - 0.6) + z**2), _CUBE),
+    "kink: round a circle": (
+        Known(lambda x, y: 8 + 1.8 * np.abs(np.hypot(x, y) - 0.75)),
+        _SQUARE,
+    ),
+    "kink: the worst of three costs": (
+        Known(lambda x, y, z: 7.5 + np.max([1.6 * x, 1.3 - y, 0.2 + 1.1 * z], axis=0)),
+        _CUBE,
+    ),
+    "step: twofold, obliquely": (
+        Known(lambda x, y: 8 + x + 0.7 * (y > 0.25 + 0.55 * x)),
+        _SQUARE,
+    ),
+    "dip: at 3 n*, over half the nodes": (
+        Known(
+            lambda x, y: 8 + x - y,
+            lambda t, x, y: expit(5 * t) * (1 - (x > 0.5) * _notch(t, 1.1, 0.2)),
+        ),
+        _SQUARE,
+    ),
+    "floor 0.2 and heavy tails": (
+        Known(lambda x, y: 8 + np.sqrt(x + 0.1) - y, lambda t, *_: 0.2 + 0.8 * stdtr(1, 4 * t)),
+        _SQUARE,
+    ),
+}
+
+
+def crossings_of(curve: Curve) -> list[float]:
+    x = np.linspace(-6, 6, 4800)
+    before = np.flatnonzero(np.diff(curve(x) > 0.5))
+    return [brentq(lambda at: curve(np.array(at)) - 0.5, x[i], x[i + 1]) for i in before]
+
+
+def placed(curve: Curve, n_star: float) -> tuple[Rate, Array]:
+    """As a function of n, whose first crossing is at `n_star`; and all its crossings."""
+    crossings = np.array(crossings_of(curve))
+    shift = crossings[0] - math.log(n_star)
+    return lambda n: float(curve(np.array(math.log(n) + shift))), np.exp(crossings - shift)
+
+
+def hits(answer: Boundary, truths: Array, *, is_search: bool) -> Iterator[bool]:
+    """For each claim, whether it is right. A search must also find the last crossing."""
+    edges = answer.edges or [answer]
+    if answer.status == "undetermined":
+        return
+    if edges[0].crossing is None:
+        yield answer.status == "not_monotone" and len(truths) > 1
+        return
+    for edge in edges:
+        wanted = truths[-1:] if is_search and edge is edges[-1] else truths
+        yield bool((((edge.low or 0) <= wanted) & (wanted <= (edge.high or np.inf))).any())
+
+
+def grid_coverage(curve: Curve, each: int, repeats: int, rng: np.random.Generator) -> float:
+    rate_at, truths = placed(curve, 1e6)
+    tried = 1e6 * 2 ** (np.arange(8) - 3.5 + rng.uniform(-2, 2, (repeats, 1)))
+    answers = (fit_boundary(run_grid(rate_at, n, each, rng), 0.5) for n in tried)
+    return float(np.mean([hit for x in answers for hit in hits(x, truths, is_search=False)]))
+
+
+def search_coverage(curve: Curve, repeats: int, rng: np.random.Generator) -> tuple[float, float]:
+    """And the mean number of trials. Each starts up to 4× off the first crossing."""
+    claims, trials = [], 0
+    for n_star in 10 ** rng.uniform(3, 9, repeats):
+        rate_at, truths = placed(curve, n_star)
+        search = Search(SearchSettings(), n_star * 4 ** rng.uniform(-1, 1), ANY_N)
+        answer = run_search(rate_at, search, rng)
+        claims += hits(answer, truths, is_search=True)
+        trials += answer.trials
+    return float(np.mean(claims)), trials / repeats
+
+
+def unlike_pair(each: int, ratio: float, rng: np.random.Generator) -> Contrast | None:
+    """Two of the curves that rise, on shared luck: a grid of `each` trials, or with 0, searches."""
+    rising = [curve for name, curve in CURVES.items() if not name.startswith("dip")]
+    luck, n_star = Luck(rng.choice([0, 0.7, 0.98]), rng), 1e6 * 2 ** rng.uniform(-1, 1)
+    design = 1e6 * 2 ** (np.arange(8) - 3.5) if each else Search(SearchSettings(), 1e6, ANY_N)
+    a, b = (
+        crossing(method, placed(rising[chosen], n_star * ratio**method)[0], design, each, luck)
+        for method, chosen in enumerate(rng.choice(len(rising), 2, replace=False))
+    )
+    return crossing_contrast(a, b) if a and b else None
+
+
+def surface_claims(known: Known, surface: FittedSurface) -> Array:
+    """At each node that is given an n*, whether its interval holds it and success stays beyond."""
+    nodes, found = surface.trials.nodes, surface.at_nodes
+    truth = known.n_star(nodes)
+    stays = np.all([known.rates(nodes, truth * k) > 0.5 for k in np.geomspace(1.1, 8, 40)], axis=0)
+    return ((found.low <= truth) & (truth <= found.high) & stays)[found.status == "found"]
+
+
+def curve_rows(repeats: int, only: str) -> Iterator[list[str]]:
+    yield ["Curve", "Grid of 20", "200", "2,000", "Search", "Its trials"]
+    for seed, (name, curve) in enumerate(CURVES.items()):
+        if only in name:
+            rng = np.random.default_rng(seed)
+            grids = [grid_coverage(curve, each, 2 * repeats, rng) for each in (20, 200, 2000)]
+            searched, trials = search_coverage(curve, repeats, rng)
+            yield [name, *(f"{100 * each:.1f}" for each in (*grids, searched)), f"{trials:,.0f}"]
+
+
+def comparison_rows(repeats: int, only: str) -> Iterator[list[str]]:
+    yield ["Design", "Equal n*: rejected"]
+    for name, each in {"grid of 20": 20, "grid of 400": 400, "searches": 0}.items():
+        if only in name:
+            yield [name, f"{measure(partial(unlike_pair, each), 1, repeats, each)[0]:.1%}"]
+
+
+def surface_rows(repeats: int, only: str) -> Iterator[list[str]]:
+    yield ["Surface", "Search", "Nodes given an n*", "Its trials", "Grid of 20"]
+    for seed, (name, (known, nodes)) in enumerate(SURFACES.items()):
+        if only in name:
+            rng, truth = np.random.default_rng(seed), known.n_star(nodes)
+            sizes = np.geomspace(truth.min() / 3, truth.max() * 6, 16).round()
+            searches = [known.searched(nodes, rng) for _ in range(repeats)]
+            grids = [known.grid(nodes, sizes, 20, 0.7, rng) for _ in range(repeats)]
+            searched, gridded = (
+                np.concatenate([surface_claims(known, FittedSurface(x, 0.5)) for x in each])
+                for each in (searches, grids)
+            )
+            yield [
+                name,
+                f"{100 * searched.mean():.1f}",
+                f"{len(searched) / len(nodes) / repeats:.0%}",
+                f"{np.mean([each.trials.sum() for each in searches]):,.0f}",
+                f"{100 * gridded.mean():.1f}",
+            ]
+
+
+def main() -> None:
+    tables = {"curves": curve_rows, "comparisons": comparison_rows, "surfaces": surface_rows}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=tables)
+    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--only", default="", help="the cases with this in their name")
+    arguments = parser.parse_args()
+    for index, row in enumerate(tables[arguments.what](arguments.repeats, arguments.only)):
+        print(f"| {' | '.join(row)} |" + f"\n{'|---' * len(row)}|" * (index == 0), flush=True)
+
+
+if __name__ == "__main__":
+    main()
