@@ -39,6 +39,8 @@ TUNING: dict[str, Shape] = {
     "probit, floor 0.1, ceiling 0.97": lambda x, level: _between(0.1, 0.97, ndtr(2 * x)),
     "two steps, shelf at 0.6": lambda x, level: 0.6 * expit(4 * x) + 0.4 * expit(4 * (x - 2)),
     "two steps, shelf at 0.35": lambda x, level: 0.35 * expit(3 * x) + 0.65 * expit(5 * (x - 1.5)),
+    "a step on a slow rise": lambda x, level: 0.5 * expit(x) + 0.5 * expit(40 * x),
+    "shelves at 0.1 and 0.42": lambda x, level: 0.1 + 0.32 * (x > -1.1) + 0.58 * expit(25 * x),
 }
 
 # These were invented once the method was fixed.

@@ -8,7 +8,7 @@ import numpy as np
 
 from gmmsim.analysis import scaling
 from gmmsim.analysis.curve.axis import Axis
-from gmmsim.analysis.curve.bracket import allowed_by_shape
+from gmmsim.analysis.curve.bracket import widened_for_shape
 from gmmsim.analysis.curve.evidence import (
     as_independent,
     declines,
@@ -171,7 +171,7 @@ class _Curve:
         if above < _SEEN and z[-1] < -_BEYOND:
             return late
         posterior = Posterior(counts, self.level)
-        low, centre, high = posterior.interval()
+        low, centre, high = interval = posterior.interval()
         if below < _SEEN and high < first:
             return early
         if above < _SEEN and low > last:
@@ -179,8 +179,7 @@ class _Curve:
         if min(below, above) < _SEEN or not first < centre < last:
             return self.answer("undetermined", rising)
 
-        least, greatest = allowed_by_shape(counts, self.level, centre)
-        low, high = min(low, least), max(high, greatest)
+        low, high = widened_for_shape(counts, self.level, interval)
         # Every shape crosses somewhere, so an end also needs trials that show its side.
         closed = low >= first and below >= Z_95, high <= last and above >= Z_95
         crossing, *values = self.spacing.value_at(sign * np.array([centre, low, high])).tolist()

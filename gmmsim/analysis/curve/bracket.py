@@ -9,40 +9,67 @@ from dataclasses import replace
 import numpy as np
 
 from gmmsim.analysis.curve.evidence import clearance
-from gmmsim.analysis.rates import Z_95, Counts
+from gmmsim.analysis.rates import Z_95, Array, Counts
 
 # Even on a smooth rise, the odds of the crossing's place in its gap may be off by this factor.
-_LEAST_ODDS = 1.8
+_LEAST_ODDS = 2.2
 # Those of its place in the bracket, by this many times the rise across that over the rise before.
 _ODDS_OF_A_STEP = 0.45
-# The standard errors by which the rise before is marked down.
+# The standard errors at which a rise, or a cell's side of the level, counts as seen.
 _SEEN = 1.28
+# On a smooth curve, the rise across a gap is at most this many times that across the next.
+_SMOOTH_RATIO = 2.0
+_GAPS_NEARBY = 3
 
 
-def allowed_by_shape(counts: Counts, level: float, crossing: float) -> tuple[float, float]:
-    """The least and greatest crossing, for a rising curve in a coordinate such as log n."""
+def widened_for_shape(counts: Counts, level: float, interval: Array) -> tuple[float, float]:
+    """From a model's lower end, crossing and upper end, for a rising curve in a coordinate."""
+    low, crossing, high = interval.tolist()
     mirrored = replace(counts.failures, at=-counts.at)[::-1]
-    split, clear = clearance(counts, level)
-    sure, end = np.flatnonzero(clear > Z_95), len(counts) - 1
-    below, above = sure[sure < split].max(initial=0), sure[sure >= split].min(initial=end)
     return (
-        -_greatest(mirrored, end - above, end - below, -crossing),
-        _greatest(counts, below, above, crossing),
+        -_upper_end(mirrored, 1 - level, -crossing, -low),
+        _upper_end(counts, level, crossing, high),
     )
 
 
-def _greatest(counts: Counts, below: int, above: int, crossing: float) -> float:
-    """The bracket is between the nearest cells that are surely `below` and `above` the level."""
-    at, after = counts.at, int(np.searchsorted(counts.at, crossing))
-    in_the_gap = _moved(crossing, at[after - 1], at[after], _LEAST_ODDS)
-    if not at[below] < crossing < at[above]:
-        return in_the_gap
-    odds = _odds_of_a_step(counts, min(below + 1, above - 1), above)
-    return max(in_the_gap, _moved(crossing, at[below], at[above], odds))
+def _upper_end(counts: Counts, level: float, crossing: float, high: float) -> float:
+    at, (split, clear) = counts.at, clearance(counts, level)
+    after = int(np.searchsorted(at, crossing))
+    ends = [high, _moved(crossing, at[after - 1], at[after], _LEAST_ODDS)]
+
+    # The bracket is between the nearest cells that are surely below and above the level.
+    sure = np.flatnonzero(clear > Z_95)
+    below, above = sure[sure < split].max(initial=0), sure[sure >= split].min(initial=len(at) - 1)
+    if at[below] < crossing < at[above]:
+        odds = _odds_of_a_step(counts, min(below + 1, above - 1), above)
+        ends.append(_moved(crossing, at[below], at[above], odds))
+
+    # Success may wait on a shelf just short of the level, and then jump.
+    last = int(np.searchsorted(at, high)) - 1
+    if last < len(at) - 1 and (last < split or clear[last] < _SEEN):
+        ends.append(_moved(high, at[last], at[last + 1], _odds_of_a_jump(counts, last)))
+    return max(ends)
+
+
+def _odds_of_a_jump(counts: Counts, gap: int) -> float:
+    """Over 1 if the rise from that cell to the next is far greater than one beside it.
+
+    Infinite on a stair, where the rises nearby slacken and then quicken again.
+    """
+    start = max(gap - _GAPS_NEARBY, 0)
+    counts, gap = counts[start : gap + _GAPS_NEARBY + 2], gap - start
+    rises, widths = np.diff(np.arcsin(np.sqrt(counts.rates.clip(0, 1)))), np.diff(counts.at)
+    errors = 0.5 * np.sqrt(1 / counts.trials[1:] + 1 / counts.trials[:-1])
+    slopes, slope_errors = rises / widths, errors / widths
+    steeper = slopes - slopes[:, None] > Z_95 * np.hypot.outer(slope_errors, slope_errors)
+    if (np.tril(steeper).any(axis=1) & np.triu(steeper).any(axis=1)).any():
+        return np.inf
+    beside = (rises.clip(min=0) + errors / 2)[max(gap - 1, 0) : gap + 2].min()
+    return float(max((rises[gap] - errors[gap]) / beside / _SMOOTH_RATIO, 1) ** 2)
 
 
 def _odds_of_a_step(counts: Counts, start: int, stop: int) -> float:
-    """Just before the cell `stop`. Infinite unless those from `start` are seen to be on the rise."""
+    """Just before the cell `stop`. Infinite unless those from `start` are seen to rise."""
     if start == 0:
         return np.inf
     trials = counts.trials[start:stop].sum()
