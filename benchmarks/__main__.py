@@ -48,6 +48,7 @@ SECTIONS = {
     "bucket": stores.bucket,
     "driver": driver.driver,
     "surface": surfaces.surface,
+    "choosing": surfaces.choosing,
     "atlas": surfaces.atlas,
 }
 

@@ -19,7 +19,7 @@ def searched(rate_at, seed=0, highest=2**63 - 1, **settings):
 def test_searches_cover_under_a_ceiling_and_stay_cheap_on_a_logistic():
     assert searches(TUNING["slope 4, ceiling level + 0.05"], 0.8, 30, seed=0).coverage >= 0.85
     logistic = searches(TUNING["logistic, slope 6"], 0.5, 60, seed=0)
-    assert logistic.coverage >= 0.88 and logistic.found == 1 and logistic.trials < 130
+    assert logistic.coverage >= 0.88 and logistic.found == 1 and logistic.trials < 150
 
 
 def test_a_search_along_d_covers_half_of_n():

@@ -57,14 +57,31 @@ def test_the_law_has_a_planes_slopes_and_owns_up_to_a_bend():
     assert FittedSurface(gridded(bent, each=200), 0.5).law.worst_misfit > 0.4
 
 
-def test_a_kink_is_named_and_a_smooth_surface_passes():
+def test_a_kink_along_one_axis_fails_the_check_until_the_fit_follows_it():
     nodes = lattice(2, 9, 2)
     kinked = Known(lambda x, y, z: 8 + 3 * np.abs(y - 0.5))
-    # A fit that rounds the corner off fails the check. With more trials it follows the corner.
+    followed = FittedSurface(gridded(kinked, nodes=nodes, each=2000), 0.5)
     assert not FittedSurface(gridded(kinked, nodes=nodes, each=200), 0.5).check.passed
-    assert FittedSurface(gridded(kinked, nodes=nodes, each=2000), 0.5).kinks == [(1, 0.5)]
+    assert followed.at_nodes.n_star == pytest.approx(kinked.n_star(nodes), rel=0.06)
     smooth = FittedSurface(gridded(TUNED_ON["S-shaped"], nodes=nodes, each=200), 0.5)
-    assert smooth.check.passed and smooth.kinks == []
+    assert smooth.check.passed and smooth.breaks.apart == []
+
+
+def test_an_odd_node_rests_on_its_own_trials():
+    nodes = lattice(5, 5)
+    known = Known(lambda x, y: 8 + x + (np.hypot(x - 0.5, y - 0.25) < 0.1))
+    surface = FittedSurface(gridded(known, nodes=nodes), 0.5)
+    assert nodes[surface.breaks.apart].tolist() == [[0.5, 0.25]]
+    assert surface.at_nodes.n_star == pytest.approx(known.n_star(nodes), rel=0.3)
+
+
+def test_a_search_gives_no_n_star_where_success_fails_again():
+    known, nodes = (
+        Known(lambda x, y: 8 + x, lambda t, x, y: expit(5 * t) * ~((y > 0.5) & (abs(t - 1) < 0.3))),
+        lattice(3, 4),
+    )
+    status = FittedSurface(known.searched(nodes, np.random.default_rng(0)), 0.5).at_nodes.status
+    assert status.tolist() == ["found", "found", "not_monotone", "not_monotone"] * 3
 
 
 def test_a_region_where_nothing_succeeds_gets_no_number_and_spoils_no_other():
