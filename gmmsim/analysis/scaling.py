@@ -7,8 +7,8 @@ from scipy.special import chdtrc, stdtrit
 
 from gmmsim.analysis.rates import Z_95, Array, Estimate
 
-# The standard errors by which each side of a turn must lie beyond it.
-_CLEAR_TURN = 2.5
+# Once every power law is rejected, each side of a turn need lie only so many errors beyond it.
+_SEEN = 1.28
 
 
 def exponent(axis: Sequence[float], estimates: Sequence[Estimate]) -> Estimate:
@@ -39,17 +39,22 @@ def turn(axis: Sequence[float], estimates: Sequence[Estimate]) -> int | None:
     if not strays(axis, estimates):
         return None
     errors = np.array([each.log_arms.mean() / Z_95 for each in estimates])
-    return turn_among(np.log([each.value for each in estimates]), np.hypot.outer(errors, errors))
+    return turn_among(
+        np.log([each.value for each in estimates]), _SEEN * np.hypot.outer(errors, errors)
+    )
 
 
-def turn_among(values: Array, errors: Array, depth: float = 0.0) -> int | None:
-    """`errors` are of each two values' difference. Both sides of a turn must be `depth` high."""
-    for signed in (values, -values):
-        higher = signed - signed[:, None] > np.maximum(_CLEAR_TURN * errors, depth)
-        troughs = np.tril(higher).any(axis=1) & np.triu(higher).any(axis=1)
-        if troughs.any():
-            return int(np.where(troughs, signed, np.inf).argmin())
-    return None
+def turn_among(values: Array, margins: Array) -> int | None:
+    """The lowest trough, or failing that the highest peak."""
+    found = trough_among(values, margins)
+    return trough_among(-values, margins) if found is None else found
+
+
+def trough_among(values: Array, margins: Array) -> int | None:
+    """The least value that has greater ones on both sides, by the margin for each two values."""
+    higher = values - values[:, None] > margins
+    troughs = np.tril(higher).any(axis=1) & np.triu(higher).any(axis=1)
+    return int(np.where(troughs, values, np.inf).argmin()) if troughs.any() else None
 
 
 def _are_closed(estimates: Sequence[Estimate]) -> bool:

@@ -139,7 +139,7 @@ class Surface:
             kinds = [f"a {each.kind}" for each in fitted.breaks.creases]
             kinds += ["an outlier"] * bool(fitted.breaks.odd)
             yield (
-                f"n* is not smooth: it has {' and '.join(dict.fromkeys(kinds))} at or beside "
+                f"n* is not smooth: it has {' and '.join(dict.fromkeys(kinds)) or 'a sharp bend'} at or beside "
                 f"{self._some(apart)}. There it rests mainly on each one's own trials, and the "
                 "intervals between them are wider."
             )

@@ -22,6 +22,8 @@ Streams = NDArray[np.int64]
 # A search puts its trials where the earlier ones point, which adds to the error that they show.
 # benchmarks/comparisons.py measured this factor on its tuning curves.
 _SEARCH_FACTOR = 1.08
+# Two curves share none of their shape if, once their crossings are aligned, rates differ by this.
+_UNLIKE = 0.12
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Crossing:
     log that is due to each.
 
     An open end of the interval is 0 or infinity. With no trials, it is paired with nothing.
+    `shape` is its fitted curve, against the axis's values over the crossing.
     """
 
     estimate: Estimate
@@ -38,6 +41,7 @@ class Crossing:
     succeeded: Array
     errors: Array
     heaviest: float = 0.0
+    shape: tuple[Array, Array] | None = None
 
     @classmethod
     def alone(cls, found: Boundary) -> "Crossing":
@@ -54,14 +58,16 @@ class Crossing:
     ) -> "Crossing":
         """For a positive crossing. `cells` has the streams and outcomes of each of the counts'."""
         assert found.fitted is not None
-        rates = np.interp(counts.at, *found.fitted)
+        values, fitted = found.fitted
+        rates = np.interp(counts.at, values, fitted)
         searched = np.ptp(counts.trials) > 0
         pulls = _pulls(found, counts, rates, level, axis) * (_SEARCH_FACTOR if searched else 1)
         streams, succeeded = (np.concatenate(each) for each in zip(*cells, strict=True))
         sizes = [len(own) for own, _ in cells]
         errors = np.repeat(pulls, sizes) * (succeeded - np.repeat(rates, sizes))
         at = np.repeat(counts.at, sizes)
-        return cls(found.estimate, streams, at, succeeded, errors, float(np.abs(pulls).max()))
+        heaviest, shape = float(np.abs(pulls).max()), (values / found.estimate.value, fitted)
+        return cls(found.estimate, streams, at, succeeded, errors, heaviest, shape)
 
 
 def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
@@ -76,28 +82,42 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
     gap = np.log(b.estimate.value / a.estimate.value)
     # For the ratio's lower arm and then its upper: a's squared arm, and b's.
     squares = np.array([a.estimate.log_arms[::-1], b.estimate.log_arms]) ** 2
-    sampling = 0.0
+    sampling, unlikeness = 0.0, 1.0
     if paired:
         streams = np.union1d(a.streams, b.streams)
         errors = Z_95 * np.array([_errors_by_stream(each, streams) for each in (a, b)])
-        # Pairing cancels only the sampling error. The rest of an arm is doubt about the curve's
-        # shape, and two curves with one n* may differ in that.
+        # Pairing cancels only the sampling error. The rest of an arm is doubt about shape.
         squares = (squares - (errors**2).sum(axis=1, keepdims=True)).clip(min=0)
         # As if one more pair had differed, so that a few that agree do not promise a perfect match.
         prior = (Z_95 * max(a.heaviest, b.heaviest)) ** 2 / 2
         sampling = ((errors[1] - errors[0]) ** 2).sum() + prior
-    arms = np.sqrt(squares.sum(axis=0) + sampling)
+        unlikeness = _unlikeness(a, b)
+    arms, inner = np.sqrt(squares.sum(axis=0) + sampling), int(gap < 0)
+    # Two curves with one n* err alike as far as their shapes are alike. So the test bears only the
+    # rest of that doubt, and the arm towards 1 shortens to match.
+    null_arm = np.sqrt(max(unlikeness, 1e-3) ** 2 * squares[:, inner].sum() + sampling)
+    if gap:
+        arms[inner] = min(arms[inner], (gap**2 + null_arm**2) / (2 * abs(gap)))
     ratio, low, high = np.exp([gap, gap - arms[0], gap + arms[1]]).tolist()
     return Contrast(
         ratio,
         low,
         high,
-        float(2 * ndtr(-Z_95 * abs(gap) / arms[int(gap < 0)])),
+        float(2 * ndtr(-Z_95 * abs(gap) / null_arm)),
         paired,
         pairs=len(lead),
         wins=int((lead > 0).sum()),
         losses=int((lead < 0).sum()),
     )
+
+
+def _unlikeness(a: Crossing, b: Crossing) -> float:
+    """From 0, if one curve is the other moved along its axis, to 1."""
+    if a.shape is None or b.shape is None:
+        return 1.0
+    at = np.concatenate([a.shape[0], b.shape[0]])
+    first, second = (np.interp(at, *each, left=np.nan, right=np.nan) for each in (a.shape, b.shape))
+    return min(float(np.nanmax(np.abs(first - second))) / _UNLIKE, 1.0)
 
 
 def _errors_by_stream(crossing: Crossing, streams: Streams) -> Array:

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from gmmsim.analysis import scaling
 from gmmsim.analysis.curve.axis import Axis
 from gmmsim.analysis.curve.bracket import widened_for_shape
 from gmmsim.analysis.curve.evidence import (
@@ -83,7 +82,8 @@ def fit_boundary(counts: Counts, level: float, axis: Axis | None = None) -> Boun
         return Boundary("undetermined", 0)
     along_n = axis is None or axis.is_samples
     spacing = Spacing(counts.at, "log") if along_n else Spacing.for_curve(counts.at)
-    curve = _Curve(as_independent(counts, level), level, spacing, int(counts.trials.sum()))
+    total, whole = int(counts.trials.sum()), axis is None or axis.whole
+    curve = _Curve(as_independent(counts, level), level, spacing, total, whole)
     if along_n:
         falls = declines(curve.counts) or dips(curve.counts, level)
         return curve.turning() if falls else curve.monotone(rising=True)
@@ -101,8 +101,14 @@ def transition_width(counts: Counts) -> Estimate | None:
     early, late = fit_boundary(counts, 0.25), fit_boundary(counts, 0.75)
     if early.crossing is None or late.crossing is None:
         return None
-    width = scaling.ratio(late.estimate, early.estimate)
-    return Estimate(max(width.value, 1.0), max(width.low, 1.0), max(width.high, 1.0))
+    # The two may err in opposite directions, as where both lie in one gap between cells.
+    start, end = early.estimate, late.estimate
+    ratios = (
+        end.value / start.value,
+        end.low / start.high,
+        end.high / start.low if start.low else np.inf,
+    )
+    return Estimate(*(max(ratio, 1.0) for ratio in ratios))
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,7 @@ class _Curve:
     level: float
     spacing: Spacing
     trials: int
+    whole: bool
 
     def answer(self, status: Status, rising: bool | None = None) -> Boundary:
         return Boundary(status, self.trials, rising=rising)
@@ -179,7 +186,9 @@ class _Curve:
         if min(below, above) < _SEEN or not first < centre < last:
             return self.answer("undetermined", rising)
 
-        low, high = widened_for_shape(counts, self.level, interval)
+        low, high = self._beyond_one_step(
+            sign, interval[::2], widened_for_shape(counts, self.level, interval)
+        )
         # Every shape crosses somewhere, so an end also needs trials that show its side.
         closed = low >= first and below >= Z_95, high <= last and above >= Z_95
         crossing, *values = self.spacing.value_at(sign * np.array([centre, low, high])).tolist()
@@ -194,6 +203,13 @@ class _Curve:
             posterior.rates(centre, drawn)[::sign],
         )
         return Boundary("found", self.trials, crossing, lowest, highest, rising, fitted=fitted)
+
+    def _beyond_one_step(self, sign: int, ends: Array, widened: tuple[float, float]) -> Array:
+        """Each widened end, unless it stays between the same two integers: no curve lies there."""
+        before, after = (sign * self.spacing.value_at(sign * np.array(x)) for x in (ends, widened))
+        outwards = np.array([-1, 1])
+        stays = np.ceil(outwards * before - 1e-6) == np.ceil(outwards * after - 1e-6)
+        return np.where(stays & self.whole, ends, widened)
 
     def _joined(self, before: Boundary, after: Boundary) -> Boundary:
         """The answer for a curve that turns once, from those on either side of the turn."""

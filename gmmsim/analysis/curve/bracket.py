@@ -10,6 +10,7 @@ import numpy as np
 
 from gmmsim.analysis.curve.evidence import clearance
 from gmmsim.analysis.rates import Z_95, Array, Counts
+from gmmsim.analysis.scaling import trough_among
 
 # Even on a smooth rise, the odds of the crossing's place in its gap may be off by this factor.
 _LEAST_ODDS = 2.2
@@ -19,7 +20,8 @@ _ODDS_OF_A_STEP = 0.45
 _SEEN = 1.28
 # On a smooth curve, the rise across a gap is at most this many times that across the next.
 _SMOOTH_RATIO = 2.0
-_GAPS_NEARBY = 3
+# A stair is looked for within so many gaps, and must show by so many standard errors.
+_GAPS_NEARBY, _CLEAR_STAIR = 3, 2.5
 
 
 def widened_for_shape(counts: Counts, level: float, interval: Array) -> tuple[float, float]:
@@ -60,9 +62,8 @@ def _odds_of_a_jump(counts: Counts, gap: int) -> float:
     counts, gap = counts[start : gap + _GAPS_NEARBY + 2], gap - start
     rises, widths = np.diff(np.arcsin(np.sqrt(counts.rates.clip(0, 1)))), np.diff(counts.at)
     errors = 0.5 * np.sqrt(1 / counts.trials[1:] + 1 / counts.trials[:-1])
-    slopes, slope_errors = rises / widths, errors / widths
-    steeper = slopes - slopes[:, None] > Z_95 * np.hypot.outer(slope_errors, slope_errors)
-    if (np.tril(steeper).any(axis=1) & np.triu(steeper).any(axis=1)).any():
+    margins = _CLEAR_STAIR * np.hypot.outer(errors / widths, errors / widths)
+    if trough_among(rises / widths, margins) is not None:
         return np.inf
     beside = (rises.clip(min=0) + errors / 2)[max(gap - 1, 0) : gap + 2].min()
     return float(max((rises[gap] - errors[gap]) / beside / _SMOOTH_RATIO, 1) ** 2)

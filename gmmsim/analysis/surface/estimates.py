@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import SMOOTH, Breaks
-from gmmsim.analysis.surface.check import Check, check_fit
+from gmmsim.analysis.surface.check import check_fit
 from gmmsim.analysis.surface.creases import NO_SUSPECT, Suspect, likeliest_suspect
 from gmmsim.analysis.surface.law import Law, nearest_law
 from gmmsim.analysis.surface.posterior import Posterior, fit_posterior
@@ -22,6 +22,7 @@ _MOST_HEIGHT_ERROR = 1.0
 # The log Bayes factor at which the surface is given a crease, or an odd node.
 _CONVINCING = 1.0
 _MOST_BREAKS, _FEWEST_FOR_A_BREAK = 6, 4
+_MOST_APART = 1000
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class FittedSurface:
     Nodes with no crossing among their own n are left out as well. Nothing may succeed there at any
     n, and a smooth surface through such a cliff would be wrong on both sides of it.
 
-    It has those `breaks` that the trials show. The `suspect` is the likeliest of the rest.
+    It has those `breaks` that the trials show. The `suspect` is the likeliest of the rest. If it
+    still fails its check at some nodes, then every node may lie a little off it.
     """
 
     def __init__(self, trials: Trials, level: float, left_out: Mapping[int, str] = {}) -> None:
@@ -53,19 +55,21 @@ class FittedSurface:
         self.left_out = trials.uncrossed(level) | dict(left_out)
         fitted = np.ones(len(trials.nodes), bool)
         fitted[list(self.left_out)] = False
-        self.breaks, self.suspect = SMOOTH, NO_SUSPECT
-        for passes_left in reversed(range(_MOST_BREAKS + 1)):
-            self.fit = fit_posterior(trials.at_nodes(fitted), level, self.breaks)
-            if self.fit is None or len(trials.nodes) < _FEWEST_FOR_A_BREAK:
+        self.suspect = NO_SUSPECT
+        self._fit_to(trials := trials.at_nodes(fitted), SMOOTH)
+        for _ in range(_MOST_BREAKS if len(fitted) >= _FEWEST_FOR_A_BREAK else 0):
+            self.suspect = likeliest_suspect(self.fit) if self.fit else NO_SUSPECT
+            if self.suspect.evidence < _CONVINCING:
                 break
-            self.suspect = likeliest_suspect(self.fit)
-            if self.suspect.evidence < _CONVINCING or not passes_left:
-                break
-            self.breaks = _with(self.breaks, self.suspect)
+            self._fit_to(trials, _with(self.breaks, self.suspect))
+        self.check = check_fit(self.fit) if self.fit else None
+        is_rough = self.check and not self.check.passed and self.check.node is not None
+        if is_rough and len(fitted) <= _MOST_APART:
+            self._fit_to(trials, replace(self.breaks, beside=tuple(range(len(fitted)))))
+            self.check = check_fit(self.fit) if self.fit else None
 
-    @cached_property
-    def check(self) -> Check | None:
-        return check_fit(self.fit) if self.fit else None
+    def _fit_to(self, trials: Trials, breaks: Breaks) -> None:
+        self.breaks, self.fit = breaks, fit_posterior(trials, self.level, breaks)
 
     @cached_property
     def at_nodes(self) -> Estimates:

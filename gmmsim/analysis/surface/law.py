@@ -12,8 +12,8 @@ from gmmsim.analysis.surface.posterior import Posterior
 Form = Literal["power", "exponential", "turning"]
 # An axis keeps the form that suits its scale unless the other leaves this share of the misfit.
 _CLEARLY_BETTER = 0.8
-# An axis is turning if log n* comes back by this much.
-_TURN_DEPTH = 0.1
+# An axis is turning if log n* comes back by this much, and by so many standard errors.
+_TURN_DEPTH, _CLEAR_TURN = 0.1, 2.5
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,9 @@ def _turn(posterior: Posterior, nodes: Array, axis: int) -> float | None:
     covariance = posterior.covariance_of(terms)
     variances = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
     heights = terms @ posterior.weights[posterior.blocks[0]]
-    index = turn_among(heights, np.sqrt(variances.clip(min=0)), _TURN_DEPTH)
+    index = turn_among(
+        heights, (_CLEAR_TURN * np.sqrt(variances.clip(min=0))).clip(min=_TURN_DEPTH)
+    )
     return None if index is None else float(values[index])
 
 

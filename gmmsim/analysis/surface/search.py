@@ -203,11 +203,12 @@ class SurfaceSearch:
             every = rungs_of(np.flatnonzero(open_nodes & (height > 0)).tolist())
             spread = (np.arange(_RUNGS) * _GOLDEN % 1 * len(every)).astype(int)
             self._rungs += every if has_failed or not every else [every[at] for at in spread]
-        wanted = Round()
+        # To show its dip, each node must also show by itself that success rose before that.
+        wanted, opening = Round(), self._opening * (4 if self._has_dipped else 1)
         for node, n in self._rungs:
             scored, successes = tally(node, n)
             if open_nodes[node] and n > lowest[node] and (scored or n not in self._asked[node]):
-                wanted[node, n] = ladder.more_trials(scored, successes, self._level, self._opening)
+                wanted[node, n] = ladder.more_trials(scored, successes, self._level, opening)
         return +wanted
 
     def _unproven(self, surface: FittedSurface, open_nodes: Mask, asked: Indices) -> Iterator[int]:

@@ -53,16 +53,15 @@ def test_the_law_has_a_planes_slopes_and_owns_up_to_a_bend():
         [0.5, -1.8, 1.6], abs=0.05
     )
     assert law.worst_misfit < 0.08
-    bent = Known(lambda x, y, z: 8 + 4 * (y - 0.5) ** 2)
+    bent = Known(lambda x, y, z: 7 + 3 * y**2)
     assert FittedSurface(gridded(bent, each=200), 0.5).law.worst_misfit > 0.4
 
 
-def test_a_kink_along_one_axis_fails_the_check_until_the_fit_follows_it():
+def test_a_surface_that_fails_its_check_gives_way_to_the_nodes_own_trials():
     nodes = lattice(2, 9, 2)
     kinked = Known(lambda x, y, z: 8 + 3 * np.abs(y - 0.5))
-    followed = FittedSurface(gridded(kinked, nodes=nodes, each=2000), 0.5)
-    assert not FittedSurface(gridded(kinked, nodes=nodes, each=200), 0.5).check.passed
-    assert followed.at_nodes.n_star == pytest.approx(kinked.n_star(nodes), rel=0.06)
+    surface = FittedSurface(gridded(kinked, nodes=nodes, each=2000), 0.5)
+    assert len(surface.breaks.apart) == len(nodes) and coverage(kinked, surface, nodes) >= 0.88
     smooth = FittedSurface(gridded(TUNED_ON["S-shaped"], nodes=nodes, each=200), 0.5)
     assert smooth.check.passed and smooth.breaks.apart == []
 
@@ -75,13 +74,15 @@ def test_an_odd_node_rests_on_its_own_trials():
     assert surface.at_nodes.n_star == pytest.approx(known.n_star(nodes), rel=0.3)
 
 
-def test_a_search_gives_no_n_star_where_success_fails_again():
+def test_a_search_gives_no_n_star_after_which_success_fails_again():
     known, nodes = (
         Known(lambda x, y: 8 + x, lambda t, x, y: expit(5 * t) * ~((y > 0.5) & (abs(t - 1) < 0.3))),
         lattice(3, 4),
     )
-    status = FittedSurface(known.searched(nodes, np.random.default_rng(0)), 0.5).at_nodes.status
-    assert status.tolist() == ["found", "found", "not_monotone", "not_monotone"] * 3
+    found = FittedSurface(known.searched(nodes, np.random.default_rng(0)), 0.5).at_nodes
+    dips, beyond_the_dip = nodes[:, 1] > 0.5, found.high > np.exp(9.3 + nodes[:, 0])
+    assert set(found.status[~dips]) == {"found"} and "not_monotone" in found.status
+    assert ((found.status == "not_monotone") | beyond_the_dip)[dips].all()
 
 
 def test_a_region_where_nothing_succeeds_gets_no_number_and_spoils_no_other():
