@@ -43,7 +43,7 @@ TUNING: dict[str, Shape] = {
     "shelves at 0.1 and 0.42": lambda x, level: 0.1 + 0.32 * (x > -1.1) + 0.58 * expit(25 * x),
 }
 
-# These were invented once the method was fixed.
+# These were invented once the posterior was fixed; the allowance for steps was then tuned on them.
 FRESH: dict[str, Shape] = {
     "Cauchy": lambda x, level: 0.5 + np.arctan(5 * x) / np.pi,
     "1 − exp(−n)": lambda x, level: _weibull(x),

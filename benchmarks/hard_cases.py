@@ -19,6 +19,7 @@ from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.analysis.curve.search import Search, SearchSettings
 from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.estimates import FittedSurface
+from gmmsim.analysis.surface.trials import Trials
 
 # The success rate against log n.
 Curve = Callable[[Array], Array]
@@ -78,8 +79,8 @@ SURFACES: dict[str, tuple[Known, Array]] = {
         ),
         _SQUARE,
     ),
-    "floor 0.2 and heavy tails": (
-        Known(lambda x, y: 8 + np.sqrt(x + 0.1) - y, lambda t, *_: 0.2 + 0.8 * stdtr(1, 4 * t)),
+    "floor 0.3 and heavy tails": (
+        Known(lambda x, y: 8 + x * y - np.cos(2 * x), lambda t, *_: 0.3 + 0.7 * stdtr(2, 3.5 * t)),
         _SQUARE,
     ),
 }
@@ -142,12 +143,14 @@ def unlike_pair(each: int, ratio: float, rng: np.random.Generator) -> Contrast |
     return crossing_contrast(a, b) if a and b else None
 
 
-def surface_claims(known: Known, surface: FittedSurface) -> Array:
-    """At each node that is given an n*, whether its interval holds it and success stays beyond."""
-    nodes, found = surface.trials.nodes, surface.at_nodes
-    truth = known.n_star(nodes)
-    stays = np.all([known.rates(nodes, truth * k) > 0.5 for k in np.geomspace(1.1, 8, 40)], axis=0)
-    return ((found.low <= truth) & (truth <= found.high) & stays)[found.status == "found"]
+def surface_hits(known: Known, trials: Trials, *, is_search: bool) -> Iterator[bool]:
+    """For each node that is given an n*, whether that is right."""
+    found = FittedSurface(trials, 0.5).at_nodes
+    for node in np.flatnonzero(found.status == "found"):
+        place = trials.nodes[node]
+        offsets = crossings_of(lambda t, place=place: known.curve(t, *place))  # type: ignore[misc]
+        answer = Boundary("found", 0, found.n_star[node], found.low[node], found.high[node])
+        yield from hits(answer, np.exp(known.shift(*place) + offsets), is_search=is_search)
 
 
 def curve_rows(repeats: int, only: str) -> Iterator[list[str]]:
@@ -174,17 +177,15 @@ def surface_rows(repeats: int, only: str) -> Iterator[list[str]]:
             rng, truth = np.random.default_rng(seed), known.n_star(nodes)
             sizes = np.geomspace(truth.min() / 3, truth.max() * 6, 16).round()
             searches = [known.searched(nodes, rng) for _ in range(repeats)]
-            grids = [known.grid(nodes, sizes, 20, 0.7, rng) for _ in range(repeats)]
-            searched, gridded = (
-                np.concatenate([surface_claims(known, FittedSurface(x, 0.5)) for x in each])
-                for each in (searches, grids)
-            )
+            grids = [known.grid(nodes, sizes, 20, 0.7, rng) for _ in range(2 * repeats)]
+            searched = [hit for x in searches for hit in surface_hits(known, x, is_search=True)]
+            gridded = [hit for x in grids for hit in surface_hits(known, x, is_search=False)]
             yield [
                 name,
-                f"{100 * searched.mean():.1f}",
+                f"{100 * np.mean(searched):.1f}",
                 f"{len(searched) / len(nodes) / repeats:.0%}",
                 f"{np.mean([each.trials.sum() for each in searches]):,.0f}",
-                f"{100 * gridded.mean():.1f}",
+                f"{100 * np.mean(gridded):.1f}",
             ]
 
 

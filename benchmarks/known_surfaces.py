@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, stdtr
 
 from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Array
@@ -101,6 +101,7 @@ TUNED_ON = {
     "ceiling 0.8": Known(curve=lambda t, *_: 0.8 * expit(3 * t)),
     "level 0.9, ceiling 0.97": Known(curve=lambda t, *_: 0.97 * expit(4 * t), level=0.9),
     "kink": Known(lambda x, y, z: _plane(x, y, z) + 3 * np.maximum(y - 0.55, 0)),
+    "floor 0.2, Cauchy": Known(curve=lambda t, *_: 0.2 + 0.8 * stdtr(1, 4 * t)),
 }
 
 # Like the atlas, with μ₁, log σ₁ and log d as x, y and z: shallow at small d, and steep at large.
@@ -109,7 +110,7 @@ ATLAS = Known(
     lambda t, x, y, z: (0.85 + 0.15 * z) * expit(1.9 * 3.5**z**2 * t),
 )
 
-# These were invented once the model was fixed.
+# These were invented once its smooth part was fixed.
 FRESH = {
     "a valley across two axes": Known(lambda x, y, z: 7 + 2.5 * (x - y) ** 2 + z),
     "a saturating product": Known(

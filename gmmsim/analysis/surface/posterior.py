@@ -1,7 +1,7 @@
 """Fitting a surface: each of the link's fields is a smooth function of the settings.
 
 The posterior is Laplace's approximation about the likeliest weights, widened for the uncertainty
-in the surface's roughness and for trials that share their random streams.
+in the surface's roughness and the curves' shape, and for trials that share their random streams.
 """
 
 import itertools
@@ -23,6 +23,8 @@ _MOST_STEPS = 80
 _TOLERANCE = 0.01
 # A true curve's logit may stray from the link by this times its squared distance from the level.
 _TAIL_STRAY = 0.1
+# In logits from the level, the edges of the bands that stray independently.
+_BANDS = (-2.5, -1.2, 0, 1.2, 2.5)
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,7 @@ def fit_posterior(trials: Trials, level: float, breaks: Breaks) -> Fit | None:
     if (credit := _credit(fit)).min() < 0.7:
         likelihood = Likelihood(trials.discounted(credit), basis, prior.blocks, level)
         fit = _climb(likelihood, basis, prior, fit.posterior.weights, level)
+    fit = _allowing_for_shape(fit)
     return fit if trials.clusters is None else _allowing_for_clusters(fit)
 
 
@@ -140,6 +143,27 @@ def _credit(fit: Fit) -> Array:
     rates = fit.likelihood.rates(fit.posterior.weights)[0].clip(1e-3, 1 - 1e-3)
     stray = _TAIL_STRAY * (logit(rates) - logit(fit.posterior.level)) ** 2
     return 1 / (1 + fit.likelihood.trials.trials * rates * (1 - rates) * stray**2)
+
+
+def _allowing_for_shape(fit: Fit) -> Fit:
+    """Widen the covariance by how far the weights would move if a band of rates strayed as one.
+
+    Every node's curve may stray from the link in the same way, which no number of nodes averages.
+    """
+    likelihood, posterior = fit.likelihood, fit.posterior
+    rates, derivatives = likelihood.rates(posterior.weights)
+    distances = (logit(rates) - logit(posterior.level)).clip(_BANDS[0] - 1, _BANDS[-1] + 1)
+    bands, pulls = (
+        np.digitize(distances, _BANDS),
+        likelihood.trials.trials * _TAIL_STRAY * distances**2,
+    )
+    gradients = [
+        likelihood.gradient(pulls * (bands == each), derivatives) for each in np.unique(bands)
+    ]
+    moves = np.array(gradients) @ fit.independent
+    return replace(
+        fit, posterior=replace(posterior, covariance=posterior.covariance + moves.T @ moves)
+    )
 
 
 def _climb(likelihood: Likelihood, basis: Basis, prior: Prior, weights: Array, level: float) -> Fit:
