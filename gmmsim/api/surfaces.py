@@ -33,7 +33,8 @@ def surface(
     Returns:
         `points` are `Rows` of n*. `surfaces` has one entry for each combination of the settings
         that are not numbers. `law` is that of the only surface, and `check` that of the one that
-        fits worst. Along an axis where n* turns, the law's factor has no `exponent`. With `best`,
+        fits worst, whose `apart` lists the combinations at a kink or a step.
+        Along an axis where n* turns, the law's factor has no `exponent`. With `best`,
         that key has `Rows` of the other settings, the place `at` with its 95% interval from `low`
         to `high`, `n_star` there, and `interior`, which is false at an end of the range.
     """

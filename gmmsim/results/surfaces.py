@@ -138,10 +138,10 @@ class Surface:
         if apart := list(dict.fromkeys(fitted.breaks.apart)):
             kinds = [f"a {each.kind}" for each in fitted.breaks.creases]
             kinds += ["an outlier"] * bool(fitted.breaks.odd)
+            what = " and ".join(dict.fromkeys(kinds)) or "a sharp bend"
             yield (
-                f"n* is not smooth: it has {' and '.join(dict.fromkeys(kinds)) or 'a sharp bend'} at or beside "
-                f"{self._some(apart)}. There it rests mainly on each one's own trials, and the "
-                "intervals between them are wider."
+                f"n* is not smooth: it has {what} at or beside {self._some(apart)}. There it rests "
+                "mainly on each one's own trials, and the intervals between them are wider."
             )
         if fitted.fit is not None and fitted.fit.effective_clusters < _FEW_CLUSTERS:
             yield (
