@@ -210,10 +210,9 @@ class Verdict:
             is_node = self.whole_surface is not None
             at_lowest = is_node or tried.lowest <= aim.axis.lowest
             at_highest = is_node or tried.highest >= aim.axis.highest
+            was_cut_off = (lower and not at_lowest) or (higher and not at_highest)
             ways = {
-                "raise search.max_trials": more
-                or (lower and not at_lowest)
-                or (higher and not at_highest),
+                "raise search.max_trials": more or was_cut_off,
                 "lower search.min": lower and at_lowest and aim.held_up,
                 "raise search.max": higher and at_highest and tried.highest < LARGEST_INTEGER,
             }

@@ -14,8 +14,15 @@ from gmmsim.store.store import Store
 from gmmsim.study.study import Study
 
 
+def ledger_for(study: Study, store: Store) -> Ledger:
+    """Only a search along curves in n has a use for blames while it runs."""
+    if study.sweep.along == "n" and study.search.strategy == "curves" and study.experiment.blame:
+        return BlamingLedger(study, store)
+    return Ledger(study.rule, store)
+
+
 class BlamingLedger(Ledger):
-    """It asks about each failure as it is added, which only a search has a use for."""
+    """It asks about each failure as it is added."""
 
     def __init__(self, study: Study, store: Store) -> None:
         super().__init__(study.rule)

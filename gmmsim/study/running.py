@@ -14,11 +14,10 @@ from gmmsim.engine.progress import Progress
 from gmmsim.files import console
 from gmmsim.spec.labels import digest
 from gmmsim.store.layout import Layout
-from gmmsim.store.ledger import Ledger
 from gmmsim.store.runs import Run, now
 from gmmsim.store.spool import send_spooled
 from gmmsim.store.writing import WritableStore, open_for_writing
-from gmmsim.study.blames import BlamingLedger
+from gmmsim.study.blames import ledger_for
 from gmmsim.study.code_check.check import check_same_results
 from gmmsim.study.code_check.fingerprint import code_fingerprint
 from gmmsim.study.curve_search import search_curves
@@ -47,12 +46,7 @@ def run_study(study: Study, *, quiet: bool = False) -> TrialCounts:
         sent = send_spooled(store, code, lambda spool: check_same_results(study, spool, code))
         if study.retry_errors:
             store.forget_errors()
-        can_stop_early = (
-            study.sweep.along == "n"
-            and study.search.strategy == "curves"
-            and study.experiment.blame
-        )
-        ledger = BlamingLedger(study, store) if can_stop_early else Ledger(study.rule, store)
+        ledger = ledger_for(study, store)
         committer = Committer(store)
         stack.enter_context(
             _recorded(study, code, overruled, store, lambda: sent + committer.stored)

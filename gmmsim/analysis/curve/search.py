@@ -36,6 +36,8 @@ _FEWEST = 20
 # New trials go inside the ends of the interval, so that it comes to rest on nearby cells,
 # but no further than this many logits from the level: the less, if that is beyond the precision.
 _INSIDE, _LOGITS, _BEYOND_PRECISION = 0.7, (0.6, 1.5), 1.3
+# The ladder starts this many logits past the level, or at this multiple of n* if that is sooner.
+_CLEAR_LOGITS, _LONGEST_RISE = 1.3, 1.6
 # A round adds this share of the trials that seem to be missing, within limits on the growth.
 _PACE, _GROWTH = 0.35, (0.08, 1.0)
 
@@ -159,11 +161,19 @@ class Search:
         stops = [edge.low or 0 for edge in edges[1:]] + [math.inf]
         for edge, stop in zip(edges, stops, strict=True):
             if edge.high is not None:
-                rungs = ladder.rungs(edge.high, last.crossing)
+                rungs = ladder.rungs(max(edge.high, self._end_of_the_rise(edge)), last.crossing)
                 sizes = [self.axis.on_lattice(each, ladder.STEP) for each in rungs]
                 sizes = [n for n in sizes if edge.high < n < stop]
                 wanted |= self._confirm(counts, sizes, bool(edge.rising))
         return wanted
+
+    def _end_of_the_rise(self, edge: Boundary) -> float:
+        """Nearer to the crossing, a rung would take many trials to tell its side of the level."""
+        assert edge.crossing is not None and edge.fitted is not None
+        values, rates = edge.fitted
+        is_clear = np.abs(logit(rates) - logit(self.settings.level)) > _CLEAR_LOGITS
+        beyond = values[is_clear & (values > edge.crossing)]
+        return float(beyond.min(initial=_LONGEST_RISE * edge.crossing))
 
     def _confirm(self, counts: Counts, sizes: list[float], succeeds: bool) -> Round:
         """More trials at those n that have not yet shown themselves on that side of the level."""
