@@ -38,10 +38,10 @@ CURVES: dict[str, Curve] = {
     "smooth: probit": lambda x: ndtr(2.2 * x),
     "smooth: gamma, shape 4": lambda x: gammainc(4, 4 * np.exp(np.minimum(x, 50))),
     "smooth: a logistic cubed": lambda x: expit(3 * x) ** 3,
-    "step: 0 to 1": lambda x: 1.0 * (x > 0),
+    "step: 0 to 1": lambda x: np.where(x > 0, 1.0, 0.0),
     "step: 0.3 to 0.7": lambda x: 0.3 + 0.4 * (x > 0),
     "step: late in a slow rise": lambda x: 0.6 * ndtr(0.7 * x) + 0.4 * (x > 0.2),
-    "step: five stairs": lambda x: sum(expit(14 * (x - 0.45 * k)) for k in range(5)) / 5,
+    "step: five stairs": lambda x: np.mean([expit(14 * (x - 0.45 * k)) for k in range(5)], 0),
     "step: 0, 0.6, 0.9": lambda x: 0.6 * expit(30 * x) + 0.3 * (x > 1.6),
     "dip: narrow, at 2.5 n*": lambda x: expit(9 * x) * (1 - _notch(x, 0.92, 0.07)),
     "dip: wide, at 5 n*": lambda x: expit(5 * x) * (1 - 0.9 * _notch(x, 1.6, 0.35)),
@@ -121,7 +121,7 @@ def grid_coverage(curve: Curve, each: int, repeats: int, rng: np.random.Generato
 
 def search_coverage(curve: Curve, repeats: int, rng: np.random.Generator) -> tuple[float, float]:
     """And the mean number of trials. Each starts up to 4× off the first crossing."""
-    claims, trials = [], 0
+    claims, trials = list[bool](), 0
     for n_star in 10 ** rng.uniform(3, 9, repeats):
         rate_at, truths = placed(curve, n_star)
         search = Search(SearchSettings(), n_star * 4 ** rng.uniform(-1, 1), ANY_N)

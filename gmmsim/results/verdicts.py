@@ -217,7 +217,7 @@ class Verdict:
                 "raise search.max": higher and at_highest and tried.highest < LARGEST_INTEGER,
             }
         text = ", or ".join(way for way, works in ways.items() if works)
-        return f"{text[0].upper()}{text[1:]}." if text else f"No further {self.along} can be run."
+        return text or f"no further {self.along} can be run"
 
     def _about_the_status(self, found: Boundary) -> Iterator[str]:
         along, status, level = self.along, found.status, f"{100 * self.rule.level:g}%"
@@ -241,11 +241,11 @@ class Verdict:
             side = "above" if status == "all_succeed" else "below"
             yield f"Success is {side} {level} at every {along} tried. Widen its range, or change n."
         elif status == "below_range":
-            yield f"The crossing is below every {along} tried. {self._remedy(lower=True)}"
+            yield f"The crossing is below every {along} tried; {self._remedy(lower=True)}."
         elif status == "above_range":
             yield (
-                f"The crossing is above every {along} tried, if success reaches {level} at all. "
-                f"{self._remedy(higher=True)} A lower level may be reached."
+                f"The crossing is above every {along} tried, if success reaches {level} at all; "
+                f"{self._remedy(higher=True)}, or change search.level."
             )
 
     def _about_too_few(self, level: str) -> str:
@@ -263,7 +263,7 @@ class Verdict:
             lower, higher = len(below) == 0, len(above) == 0
             if not higher and self.whole_surface is None:
                 said += f"The samples needed are at most {written(above[0], 6)}. "
-        return said + self._remedy(more=True, lower=lower, higher=higher)
+        return said + _sentence(self._remedy(more=True, lower=lower, higher=higher))
 
     def _about_a_decline(self) -> str:
         if self.along != "n":
@@ -282,7 +282,7 @@ class Verdict:
                 return
             if edge.low is None or edge.high is None:
                 remedy = self._remedy(more=True, lower=edge.low is None, higher=edge.high is None)
-                yield f"The interval runs past the values of {self.along} tried. {remedy}"
+                yield f"The interval runs past the values of {self.along} tried. {_sentence(remedy)}"
                 return
             if (aim := self.aim) and not is_precise(edge, aim.slack * aim.precision, aim.axis):
                 yield (
@@ -328,6 +328,10 @@ def _differs(found: Boundary, other: Boundary) -> bool:
         return any(map(_differs, found.edges, other.edges))
     end = found.high if other.crossing > found.crossing else found.low
     return end is not None and abs(other.crossing - found.crossing) > abs(end - found.crossing) / 2
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def _commonest(reasons: Counter[str]) -> str:

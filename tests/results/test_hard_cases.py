@@ -128,14 +128,14 @@ def test_a_search_stops_early_when_its_failures_are_the_optimisers():
 @pytest.mark.parametrize(
     ("limit", "remedy", "followed"),
     [
-        ("search.max=1000", "Raise search.max.", "search.max=1e5"),
-        ("search.min=9000", "Lower search.min.", "search.min=10"),
-        ("search.max_trials=12", "Raise search.max_trials", "search.max_trials=5000"),
+        ("search.max=1000", "raise search.max,", "search.max=1e5"),
+        ("search.min=9000", "lower search.min.", "search.min=10"),
+        ("search.max_trials=12", "raise search.max_trials", "search.max_trials=5000"),
     ],
 )
 def test_a_remedy_names_the_limit_that_binds_and_works(limit, remedy, followed):
     search = ("kink", "problem.n=auto", "search.start=100", "search.precision=0.4")
     (found,) = run(*search, limit).boundaries
-    assert remedy in found["cautions"][0] and found["cautions"][0].count("search.m") == 1
+    assert remedy in found["cautions"][0].lower() and found["cautions"][0].count("search.m") == 1
     (found,) = run(*search, followed).boundaries
     assert found["status"] == "found" and np.isclose(found["n_star"], 3000, rtol=0.5)

@@ -60,7 +60,8 @@ def _odds_of_a_jump(counts: Counts, gap: int) -> float:
     """
     start = max(gap - _GAPS_NEARBY, 0)
     counts, gap = counts[start : gap + _GAPS_NEARBY + 2], gap - start
-    rises, widths = np.diff(np.arcsin(np.sqrt(counts.rates.clip(0, 1)))), np.diff(counts.at)
+    rates = (counts.successes + 0.5) / (counts.trials + 1)  # so that one success is no jump to 100%
+    rises, widths = np.diff(np.arcsin(np.sqrt(rates))), np.diff(counts.at)
     errors = 0.5 * np.sqrt(1 / counts.trials[1:] + 1 / counts.trials[:-1])
     margins = _CLEAR_STAIR * np.hypot.outer(errors / widths, errors / widths)
     if trough_among(rises / widths, margins) is not None:

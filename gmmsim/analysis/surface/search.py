@@ -37,6 +37,8 @@ _MOST_CHECKS = 2
 _RUNGS = 48
 # In log n, from n*. A nearer rung would mostly repeat the search.
 _NEAREST_RUNG = 0.3
+# After a dip is seen, the ladders start lower by this factor.
+_BELOW_A_DIP = 6
 # Trials are placed as for a slope of at most one for so many trials. If they all lay at one n, a
 # jump there would explain whatever they showed.
 _TRIALS_TO_A_SLOPE = 100
@@ -187,11 +189,11 @@ class SurfaceSearch:
         tallies = dict(zip(cells, zip(trials.trials, trials.successes, strict=True), strict=True))
         lowest = np.exp((height + np.maximum(Z_95 * error, _NEAREST_RUNG)).clip(max=50))
 
-        def rungs_of(nodes: list[int]) -> list[tuple[int, int]]:
+        def rungs_of(nodes: list[int], reach: float) -> list[tuple[int, int]]:
             return [
                 (node, self._n(node, rung, ladder.STEP))
                 for node in nodes
-                for rung in ladder.rungs(lowest[node], math.exp(height[node]))
+                for rung in ladder.rungs(lowest[node] / reach, math.exp(height[node]))
             ]
 
         def tally(node: int, n: int) -> tuple[float, float]:
@@ -200,14 +202,16 @@ class SurfaceSearch:
         has_failed = any(ladder.disagrees(*tally(*rung), self._level) for rung in self._rungs)
         if not self._rungs or (has_failed and not self._has_dipped):
             self._has_dipped = has_failed
-            every = rungs_of(np.flatnonzero(open_nodes & (height > 0)).tolist())
+            # Once there is a dip, what seems a node's n* may be the far side of its own.
+            reach = _BELOW_A_DIP if has_failed else 1
+            every = rungs_of(np.flatnonzero(open_nodes & (height > 0)).tolist(), reach)
             spread = (np.arange(_RUNGS) * _GOLDEN % 1 * len(every)).astype(int)
             self._rungs += every if has_failed or not every else [every[at] for at in spread]
         # To show its dip, each node must also show by itself that success rose before that.
         wanted, opening = Round(), self._opening * (4 if self._has_dipped else 1)
         for node, n in self._rungs:
             scored, successes = tally(node, n)
-            if open_nodes[node] and n > lowest[node] and (scored or n not in self._asked[node]):
+            if open_nodes[node] and (n > lowest[node] if scored else n not in self._asked[node]):
                 wanted[node, n] = ladder.more_trials(scored, successes, self._level, opening)
         return +wanted
 

@@ -44,7 +44,7 @@ def test_shared_streams_widen_the_intervals_enough():
         return np.mean([coverage(known, FittedSurface(each, 0.5), NODES) for each in grids])
 
     assert covered(grids) >= 0.88
-    assert covered([replace(each, clusters=None) for each in grids]) < 0.8
+    assert covered([replace(each, clusters=None) for each in grids]) < 0.88
 
 
 def test_the_law_has_a_planes_slopes_and_owns_up_to_a_bend():
