@@ -59,6 +59,7 @@ SECTIONS = {
     "report": reports.report,
     "findings": reports.claims,
     "surface": surfaces.surface,
+    "choosing": surfaces.choosing,
     "atlas": surfaces.atlas,
     "predicting": theory.predicting,
     "unseen": theory.unseen,

@@ -14,6 +14,7 @@ from gmmsim.analysis.rates import Array
 from gmmsim.analysis.surface.check import Check
 from gmmsim.analysis.surface.estimates import Estimates, FittedSurface
 from gmmsim.analysis.surface.trials import Clusters, Trials
+from gmmsim.errors import InputError
 from gmmsim.results.curves import Curve, counts_of
 from gmmsim.results.grouping import Values, sorted_by
 from gmmsim.results.sheets import Sheet, sheets_of
@@ -71,6 +72,13 @@ class Surface:
         """All of a node's settings, with the least n tried there."""
         return self.tallies[node][0].values
 
+    def unit(self, values: Values) -> float:
+        """What n* is divided by, to be shown, where the varying settings have these values."""
+        per = self.results.per
+        if per in self.results.varying and per not in values:
+            raise InputError(f"{per} follows the other settings, so give --no-per here.")
+        return self.results.unit({**self.values_at(0), **values})
+
     def theory(self, node: int) -> float | None:
         """The n* that the experiment predicts."""
         return self.results.opinions.predicted_n(self.values_at(node))
@@ -127,11 +135,13 @@ class Surface:
                 "intervals and law may be wrong. Narrow the ranges, or take one curve at a time, "
                 "with search.strategy=curves and `gmmsim boundary`."
             )
-        for axis, value in fitted.kinks:
-            name = self.axes[axis]
+        if apart := list(dict.fromkeys(fitted.breaks.apart)):
+            kinds = [f"a {each.kind}" for each in fitted.breaks.creases]
+            kinds += ["an outlier"] * bool(fitted.breaks.odd)
+            what = " and ".join(dict.fromkeys(kinds)) or "a sharp bend"
             yield (
-                f"n* has a kink near {name}={shown(value)}, which a smooth surface rounds off. Add "
-                f"values of {name} there, or study each side alone."
+                f"n* is not smooth: it has {what} at or beside {self._some(apart)}. There it rests "
+                "mainly on each one's own trials, and the intervals between them are wider."
             )
         if fitted.fit is not None and fitted.fit.effective_clusters < _FEW_CLUSTERS:
             yield (

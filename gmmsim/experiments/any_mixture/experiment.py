@@ -133,4 +133,5 @@ EXPERIMENT = Experiment(
     complete=complete,
     cost=cost,
     memory=memory,
+    higher_is_better=("overlap", "predicted_overlap"),
 )
