@@ -26,7 +26,7 @@ Row = dict[str, Any]
 def boundary_rows(results: Results) -> Iterator[Row]:
     for curve in results.curves:
         unit = unit_of_crossings(results, curve.values)
-        found, theory = curve.boundary.per(unit), results.theory(curve)
+        found, said = curve.boundary.per(unit), results.prediction(curve).per(unit)
         width = curve.width if results.along == "n" else None
         row = {
             "n_star": found.crossing if results.along == "n" else None,
@@ -36,7 +36,10 @@ def boundary_rows(results: Results) -> Iterator[Row]:
             "crashed": curve.crashed,
             "along": results.along,
             "edges": [_crossing(edge) for edge in found.edges],
-            "theory": theory and theory / unit,
+            "theory": said.n_star,
+            "theory_kind": said.kind,
+            "theory_is_bound": said.is_bound,
+            "theory_cautions": list(said.cautions),
             "cautions": list(curve.cautions),
             "width": width and width.value,
             "width_low": width and width.low,

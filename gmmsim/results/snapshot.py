@@ -38,6 +38,7 @@ Lead = Literal["surface", "boundaries", "rates"]
 BOUNDARY_KEYS = (
     *("n_star", "low", "high", "trials", "status", "crashed"),
     *("along", "crossing", "rising", "edges", "theory", "cautions"),
+    *("theory_kind", "theory_is_bound", "theory_cautions"),
 )
 # A report lists no more cells than this.
 MOST_CELLS_LISTED = 1000

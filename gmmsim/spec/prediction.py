@@ -1,7 +1,7 @@
 """What theory says of one curve."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -26,6 +26,11 @@ class Prediction:
     curve: tuple[tuple[float, float], ...] = ()
     relation: Literal["≤", "≥"] | None = None
     in_full: Callable[[], "Prediction"] | None = field(default=None, compare=False, repr=False)
+
+    def per(self, unit: float) -> "Prediction":
+        """With every n divided by the unit."""
+        curve = tuple((n / unit, value) for n, value in self.curve)
+        return replace(self, n_star=self.n_star and self.n_star / unit, curve=curve)
 
     def as_json(self) -> dict[str, Any]:
         names = "n_star", "kind", "cautions", "name", "is_bound", "curve"

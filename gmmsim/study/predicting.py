@@ -42,12 +42,17 @@ def predict_study(study: Study) -> Predictions:
     for values in cells.values():
         _check(experiment, values)
     curves = [
-        PredictedCurve(values, prediction(experiment, values, study.rule, in_full=True))
+        PredictedCurve(values, _predicted(study, values))
         for values in waiting.counted(cells.values(), "asking theory")
     ]
     names = (name for name in experiment.settings if name != "n")
     varying = [name for name in names if len({each[name] for each in cells.values()}) > 1]
     return Predictions(study, varying, curves)
+
+
+def _predicted(study: Study, values: Values) -> Prediction:
+    said, per = prediction(study.experiment, values, study.rule, in_full=True), study.sweep.per
+    return said.per(per.unit(values)) if per else said
 
 
 def _check(experiment: Experiment, values: Values) -> None:

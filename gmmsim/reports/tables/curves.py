@@ -13,7 +13,8 @@ from gmmsim.results.curves import Curve
 from gmmsim.results.laws import ScalingLaw
 from gmmsim.results.rates import Rate
 from gmmsim.results.units import unit_of_crossings
-from gmmsim.spec.labels import joined, shown
+from gmmsim.spec.labels import Label, joined, shown
+from gmmsim.spec.prediction import Prediction
 from gmmsim.spec.settings import number_in
 
 _TRENDS = {True: "rises", False: "falls", None: "–"}
@@ -27,11 +28,11 @@ def boundary_table(words: Wording) -> TextTable:
     results, along = words.results, words.results.along
     curves, edges, predicted = [], [], []
     for curve in results.curves:
-        unit, theory = unit_of_crossings(results, curve.values), results.theory(curve)
+        unit = unit_of_crossings(results, curve.values)
         for edge in curve.boundary.edges or [curve.boundary]:
             curves.append(curve)
             edges.append(edge.per(unit))
-            predicted.append(theory and theory / unit)
+            predicted.append(results.prediction(curve).per(unit))
     widths = [curve.width for curve in curves] if along == "n" and not words.paper else []
     statuses = [str(curve.boundary.status) for curve in curves]
     is_routine = words.paper and set(statuses) == {"found"}
@@ -43,8 +44,8 @@ def boundary_table(words: Wording) -> TextTable:
     )
     if along != "n" or any(curve.boundary.edges for curve in curves):
         columns.add("success", [_TRENDS[edge.rising] for edge in edges])
-    if any(each is not None for each in predicted):
-        columns.add("theory", [words.number(each) for each in predicted])
+    if any(each.n_star is not None for each in predicted):
+        columns.add("theory", [_theory(words, each) for each in predicted])
     if any(widths):
         columns.add("width", [words.number(each.value if each else None, 2) for each in widths])
     if not is_routine:
@@ -56,7 +57,19 @@ def boundary_table(words: Wording) -> TextTable:
     if not is_routine:
         columns.add("status", [s.replace("_", " ") if words.paper else s for s in statuses])
     cautions = [curve.cautions for curve in curves]
-    return columns.table(words.caption(words.boundary), cautions, [_WIDTH] * any(widths))
+    notes = [_WIDTH] * any(widths) + _notes_on_theory(predicted, along)
+    return columns.table(words.caption(words.boundary), cautions, notes)
+
+
+def _theory(words: Wording, said: Prediction) -> Label:
+    is_marked = said.is_bound and said.n_star is not None and words.results.along == "n"
+    return joined("≥ " * is_marked, words.number(said.n_star))
+
+
+def _notes_on_theory(predicted: Sequence[Prediction], along: str) -> list[str]:
+    """Why a theory that applies gave no number. Along n, a bound's sign says enough."""
+    unmarked = (said for said in predicted if said.kind and not (said.is_bound and along == "n"))
+    return list(dict.fromkeys(f"Theory: {each}" for said in unmarked for each in said.cautions))
 
 
 def rate_table(words: Wording, rates: Sequence[Rate]) -> TextTable:

@@ -39,9 +39,10 @@ def prediction_table(found: Predictions, *, paper: bool = False) -> TextTable:
         rows.append(row + ["".join(map(marks.__getitem__, said.cautions))] * bool(marks))
     settings = study.experiment.settings
     names = [Label(settings[name].label or name) if paper else name for name in found.varying]
+    n_star, level = f"n*/{per.name}" if (per := study.sweep.per) else "n*", study.rule.level
     return TextTable(
-        joined(f"Predicted n*, at which {100 * study.rule.level:g}% of trials have {study.rule}"),
-        [*names, "n*", "by", *["note"] * bool(marks)],
+        joined(f"Predicted {n_star}, at which {100 * level:g}% of trials have {study.rule}"),
+        [*names, n_star, "by", *["note"] * bool(marks)],
         rows,
         [f"{mark} {caution}" for caution, mark in marks.items()],
     )
