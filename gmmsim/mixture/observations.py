@@ -20,6 +20,7 @@ _MOST_NUMBERS_KEPT = 1 << 25
 _LEAST_ROWS, _MOST_ROWS = 64, 8192
 # Sums about zero keep under half the digits of a narrower component's variance.
 _NARROW = 1e-4
+_MANY_NUMBERS = 500_000
 _ROOT_TWO_PI = np.sqrt(2 * np.pi)
 
 
@@ -111,12 +112,15 @@ class Points:
         """What the labels would give, less what is lost with them (Louis 1982)."""
         count, size = len(at.weights), 1 + at.d + len(at.pairs[0])
         total, n = np.zeros((count, size, count, size)), 0.0
-        for counts, posterior, scores in self._scores(at):
-            n += counts.sum()
+        # Single precision halves a long product, and errs far less than the sample does.
+        kind = np.float32 if self.x.size >= _MANY_NUMBERS and size > 50 else np.float64
+        for counts, posterior, exact in self._scores(at):
+            scores, n = exact.astype(kind, copy=False), n + counts.sum()
             for one in range(count):
                 for other in range(one + 1):
                     lost = counts * posterior[one] * ((one == other) - posterior[other])
-                    total[one, :, other] -= (scores[one] * lost) @ scores[other].T
+                    lost[np.abs(lost) < 1e-25] = 0  # smaller ones would be slow subnormals
+                    total[one, :, other] -= (scores[one] * lost.astype(kind)) @ scores[other].T
         lower = np.tril(total.reshape(count * size, -1))
         return lower + np.tril(lower, -1).T + np.diag(np.repeat(n * at.weights, size))
 

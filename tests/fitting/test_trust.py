@@ -241,3 +241,11 @@ class TestPower:
         needed = round(detection.samples_needed(truth, 0.05, 0.8))
         found = [detection.p_value(truth.sample(needed, rng)[:, 0]) <= 0.05 for _ in range(300)]
         assert np.mean(found) == pytest.approx(0.8, abs=0.08)
+
+
+@pytest.mark.slow
+def test_climbs_that_stop_at_a_known_maximum_lose_nothing():
+    truth = Mixture([0.2, 0.3, 0.5], [[0, 0], [3, 0], [0, 4]], [1, 1, 1.5])
+    x = truth.sample(21_000, np.random.default_rng(0))
+    quick, whole = (gmmsim.fit(x, components=3, starts=each) for each in (None, 4))
+    assert quick.log_likelihood == pytest.approx(whole.log_likelihood, abs=1e-3)

@@ -32,8 +32,11 @@ _SAME = 1e-3
 _SPARE_POINTS = 1.5
 # In stds: how far from every other a component must be, if it is as narrow as the resolution.
 _CLEAR = 5.0
+# In stds: a climb whose means are all so near to those of a known maximum will end there.
+_MET = 0.15
 
 Rule = Callable[[Parameters], Any]
+Climb = Callable[[Data, Mixture, str], Maximum]
 
 
 def one_gaussian(sample: Sample, covariance: str) -> Maximum:
@@ -79,6 +82,10 @@ def _search(
     summary = sample.summary(rng)
     data, d = summary.observations(), sample.x.shape[1]
     rule = partial(_is_degenerate, sample, spare)
+    # On a subsample of many columns passes are dear, and most climbs lead to one maximum. An
+    # experiment names its starts, and its stored rows hold where the whole climbs arrive.
+    is_dear = count is None and d > 1 and summary is not sample
+    climb = partial(_scout_unless_met, []) if is_dear else scout
     if count is None:
         size = len(summary.x) * components * (15 + d * d / 8) * (1 if sample.edges is None else 8)
         count = int(np.clip(_WORK / size, _FEWEST_STARTS, 6 if components == 2 else _MOST_STARTS))
@@ -86,15 +93,15 @@ def _search(
     clustered = summary.drawn(_CLUSTERED_ROWS, rng)
     stack = starts.from_clusters(clustered, components, count, covariance, rng)
     if is_glance:
-        return list(islice(_race(rule, data, stack), 1))
-    found = list(_race(rule, data, stack))
+        return list(islice(_race(climb, rule, data, stack), 1))
+    found = list(_race(climb, rule, data, stack))
     for start in _other_starts(summary, components, covariance):
-        found.append(scout(data, start, covariance))
+        found.append(climb(data, start, covariance))
     found = _distinct(found, rule)
     for _ in range(_MOST_ROUNDS_OF_MOVES if components > 2 and found else 0):
         best = found[0]
         moves = starts.splits_and_merges(Parameters.of(best.mixture, covariance), count, rng)
-        found = _distinct([*found, *_race(rule, data, moves, known=found)], rule)
+        found = _distinct([*found, *_race(climb, rule, data, moves, known=found)], rule)
         if found[0].log_likelihood < best.log_likelihood + _SAME:
             break
 
@@ -111,6 +118,23 @@ def scout(data: Data, start: Mixture, covariance: str) -> Maximum:
     return maximise(data, start, covariance=covariance, tolerance=1e-5, cycles=_SCOUTING_CYCLES)
 
 
+def _scout_unless_met(known: list[Maximum], data: Data, start: Mixture, covariance: str) -> Maximum:
+    """It stops at a maximum that is `known`, and adds any other to them."""
+    for _ in range(_SCOUTING_CYCLES // 2 if known else 0):
+        for each in known:
+            best = each.mixture
+            gaps = np.abs((start.means[:, None] - best.means) / best.stds).max(axis=2)
+            gaps += np.abs(np.log(start.stds[:, None] / best.stds)).max(axis=2)
+            if max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < _MET:
+                return each
+        found = maximise(data, start, covariance=covariance, tolerance=1e-3, cycles=2, newton=False)
+        start = found.mixture
+        if found.converged:
+            break
+    known.append(scout(data, start, covariance))
+    return known[-1]
+
+
 def finish(data: Data, n: int, start: Mixture, covariance: str) -> Maximum:
     """To a thousandth of the sampling error, or further where passes are cheap."""
     tolerance = 1e-4 / np.sqrt(n) if n > 10_000 else 1e-9
@@ -118,13 +142,13 @@ def finish(data: Data, n: int, start: Mixture, covariance: str) -> Maximum:
 
 
 def _race(
-    is_degenerate: Rule, data: Data, stack: Parameters, known: Sequence[Maximum] = ()
+    climb: Climb, is_degenerate: Rule, data: Data, stack: Parameters, known: Sequence[Maximum] = ()
 ) -> Iterator[Maximum]:
     """The finalists' maxima. Where they collapse, those that dropped out take their place."""
     sound = 0
     for height, start in _heats(is_degenerate, data, stack)[:_MOST_SCOUTED]:
         if all(abs(height - each.log_likelihood) > _SAME for each in known):
-            found = scout(data, start.mixture(), start.covariance)
+            found = climb(data, start.mixture(), start.covariance)
             if _has_collapsed(found, is_degenerate):
                 continue
             yield found
