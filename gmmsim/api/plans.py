@@ -158,7 +158,7 @@ def power(
         return replace(answer, cautions=[*answer.cautions, "The pilot's own doubt is not known."])
     # Theory is for large n. Where the simulation disagrees with it, the range takes in both.
     at_fit = goal.needs(pilot.mixture, form, recording)
-    least, most = answer.low or answer.n_star or at_fit, answer.high or answer.n_star
+    least, most = answer.low or answer.n_star or at_fit, answer.high
     if most is None:
         return answer
     low, high = allowed.low * min(least / at_fit, 1), allowed.high * max(most / at_fit, 1)

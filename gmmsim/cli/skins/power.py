@@ -51,7 +51,8 @@ def _sentences(found: Power) -> list[str]:
     elif found.n_star is None and found.high is None:
         said = [f"{aim}, no sample size can be given: the answer is {found.status}."]
     elif found.pilot_high is None:
-        said = [f"{aim}, you need {simulated}."]
+        if_so = ", if the pilot's fit is the truth" if found.fit else ""
+        said = [f"{aim}, you need {simulated}{if_so}."]
     else:
         allowed = f"from {_size(found.pilot_low)} to" if found.n_star else "up to"
         said = [
