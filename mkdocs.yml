@@ -32,6 +32,7 @@ nav:
       - cluster.md
   - Evidence:
       - findings.md
+      - theory.md
       - methods.md
       - theory.md
       - performance.md

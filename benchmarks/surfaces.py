@@ -1,18 +1,13 @@
 """What surfaces cost: fitting a large one, and choosing the atlas's trials."""
 
 import time
-from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from benchmarks.known_surfaces import ATLAS, Known, lattice
 from benchmarks.timing import Lines, seconds
 from gmmsim.analysis.surface.estimates import FittedSurface
-from gmmsim.analysis.surface.search import SurfaceSearch, Terrain
-from gmmsim.store.store import Store
-from gmmsim.study.config.plan import plan_study
-from gmmsim.study.running import run_study
+from gmmsim.analysis.surface.search import Terrain
 
 
 def surface() -> Lines:
@@ -39,25 +34,4 @@ def choosing() -> Lines:
     yield (
         f"175 nodes to ±15%, in {np.mean(trials):,.0f} simulated trials",
         f"**{each:.1f} s** of CPU",
-    )
-
-
-def atlas() -> Lines:
-    """Runs it, unless results/atlas holds it. A resumed search makes every choice again."""
-    study, next_round, rounds = plan_study(["study=atlas"], {}, None), SurfaceSearch.next_round, []
-
-    def timed(*arguments: Any) -> Any:
-        began = time.perf_counter()
-        wanted = next_round(*arguments)
-        rounds.append((time.perf_counter() - began, wanted.total()))
-        return wanted
-
-    with mock.patch.object(SurfaceSearch, "next_round", timed):
-        run_study(study, quiet=True)
-    total = sum(run.seconds or 0 for run in Store(study.out).runs() if run.new_trials)
-    choosing, sizes = np.transpose(rounds)
-    yield (
-        f"{sizes.sum():,.0f} trials in {len(sizes) - 1} rounds of median {np.median(sizes):.0f}",
-        f"{total:.0f} s, of which choosing them {choosing.sum():.0f} s: "
-        f"**{choosing.sum() / total:.1%}**",
     )

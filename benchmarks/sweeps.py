@@ -1,6 +1,7 @@
 """Whole sweeps, through the real command."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+import gmmsim
 from benchmarks.timing import Lines, best_seconds, seconds
 
 COMMAND = (sys.executable, "-m", "gmmsim")
@@ -83,6 +85,32 @@ def million() -> Lines:
             f"{run.driver_bytes / 1e6:.0f} MB; resume with report {resume:.1f} s; `boundary` "
             f"{boundary:.1f} s",
         )
+
+
+def atlas() -> Lines:
+    yield _whole_run("study=atlas")
+
+
+def default() -> Lines:
+    yield _whole_run("study=default")
+
+
+def _whole_run(study: str) -> tuple[str, str]:
+    """Ray's processes are nobody's children by the end, so this counts all of the machine's CPU."""
+
+    def cpu_seconds() -> float:
+        times = psutil.cpu_times()
+        return float(times.user + times.nice + times.system)
+
+    out = Path("results/benchmarks", study.partition("=")[2])
+    shutil.rmtree(out, ignore_errors=True)
+    before = cpu_seconds()
+    elapsed = seconds(partial(_quietly, study, f"out={out}"))
+    used, trials = cpu_seconds() - before, gmmsim.load(out)["seconds"].to_numpy()
+    return (
+        f"`{study}` on embedded Ray, to its report: {len(trials):,} trials",
+        f"**{elapsed:.0f} s**, and {used:.0f} s of CPU, of which trials take {trials.sum():.0f}",
+    )
 
 
 def _quietly(*arguments: str) -> None:
