@@ -13,7 +13,7 @@ import numpy as np
 from gmmsim.experiments.committee.model.activation import Activation
 from gmmsim.mixture import Array
 
-_LEAST_CHANCE = 1e-300
+_LEAST_CHANCE = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
