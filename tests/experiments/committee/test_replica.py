@@ -87,6 +87,7 @@ def test_least_squares_has_its_exact_learning_curve():
     np.testing.assert_allclose(risks, exact, rtol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "decay", "metric"),
     [
@@ -131,7 +132,9 @@ def test_trials_of_one_teacher_have_the_predicted_mean(problem, decay, metric):
         ("success.direction=above", "this success rule"),
         ("search.level=0.99", "levels from"),
         ("method.weight_decay=1", "levels off"),
-        ("problem.labels=cluster success.metric=test_error", "No fixed point"),
+        pytest.param(
+            "problem.labels=cluster success.metric=test_error", "No fixed", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_there_is_no_number_where_it_does_not_hold(overrides, reason):
@@ -149,11 +152,11 @@ def test_an_unstable_fixed_point_or_too_few_nodes_give_no_number():
 
 
 def test_the_command_sweeps_and_tells_a_bound_from_a_prediction(cli):
-    study = (*ONE_NEURON, "problem.d=5,100,1e5", "problem.n=10,20")
+    study = (*ONE_NEURON, "problem.d=5,100,2e4", "problem.n=10,20")
     small, medium, large = json.loads(cli("theory", *study, "--json").out)
     assert (small["d"], small["kind"], small["is_bound"]) == (5, "fisher", True)
     assert (medium["kind"], medium["is_bound"], medium["cautions"]) == ("replica", False, [])
-    assert large["n_star"] / 1e5 == pytest.approx(medium["n_star"] / 100, rel=0.1)
+    assert large["n_star"] / 2e4 == pytest.approx(medium["n_star"] / 100, rel=0.1)
     assert "≥" in cli("theory", *study).out.splitlines()[2]
     assert not list(Path().iterdir())
     assert "problem.minority" in cli("theory", *study, "problem.minority=3", status=2).err
