@@ -12,6 +12,8 @@ from gmmsim.mixture import Array, Mixture
 _NESTED_UP_TO = 3
 _LARGEST_MATRIX = 3000
 _SINGULAR = 1e-12
+# At large d, most eigenvalues are copies of a few, and are drawn for together.
+_MOST_DRAWN_SINGLY = 20_000
 
 
 def fisher_matrix(teacher: Array, mixture: Mixture, model: Model, nodes: int = 48) -> Array:
@@ -113,7 +115,14 @@ def predicted_rate(eigenvalues: Array, step: float) -> float:
 
 def chi_squared_quantile(weights: Iterable[Array], level: float, rng: np.random.Generator) -> float:
     """Of Σ weight × χ²₁, pooled over the teachers that each give a set of weights."""
-    return float(np.quantile([rng.chisquare(1, (64, len(w))) @ w for w in weights], level))
+
+    def draws(own: Array) -> Array:
+        if len(own) <= _MOST_DRAWN_SINGLY:
+            return rng.chisquare(1, (64, len(own))) @ own
+        distinct, counts = np.unique(own, return_counts=True)
+        return rng.chisquare(counts, (64, len(counts))) @ distinct
+
+    return float(np.quantile([draws(each) for each in weights], level))
 
 
 def _standard_nodes(mean: Array, factor: Array, nodes: int, width: float) -> tuple[Array, Array]:
