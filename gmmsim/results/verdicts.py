@@ -282,7 +282,8 @@ class Verdict:
                 return
             if edge.low is None or edge.high is None:
                 remedy = self._remedy(more=True, lower=edge.low is None, higher=edge.high is None)
-                yield f"The interval runs past the values of {self.along} tried. {_sentence(remedy)}"
+                tried = f"the values of {self.along} tried"
+                yield f"The interval runs past {tried}. {_sentence(remedy)}"
                 return
             if (aim := self.aim) and not is_precise(edge, aim.slack * aim.precision, aim.axis):
                 yield (

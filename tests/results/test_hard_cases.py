@@ -11,6 +11,7 @@ from support import ROOT
 import gmmsim
 from gmmsim.experiments.loader import load_experiment
 from gmmsim.spec.experiment import Blame
+from gmmsim.study.reading import read_results
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SHAPES = str(ROOT / "tests/fixtures/shapes.py")
@@ -52,6 +53,8 @@ def test_a_search_finds_where_success_fails_again():
     assert [edge["rising"] for edge in found["edges"]] == [True, False, True]
     for edge, truth in zip(found["edges"], (2099, 3800, 4180), strict=True):
         assert truth / 1.2 < edge["low"] < truth < edge["high"] < 1.2 * truth
+    (curve,) = read_results("s").curves
+    assert (np.diff(curve.boundary.fitted[0]) > 0).all()  # or it cannot be drawn
 
 
 def test_no_summary_is_of_the_survivors_alone():

@@ -224,7 +224,8 @@ class _Curve:
 
     def _with_edges(self, status: Status, edges: list[Boundary]) -> Boundary:
         values, rates = np.hstack([edge.fitted for edge in edges if edge.fitted])
-        return Boundary(status, self.trials, edges=tuple(edges), fitted=(values, rates))
+        values, once = np.unique(values, return_index=True)  # neighbours share their turning point
+        return Boundary(status, self.trials, edges=tuple(edges), fitted=(values, rates[once]))
 
     def _on_one_side(self, rising: Boundary, falling: Boundary) -> Boundary:
         if (rising.status, falling.status) == _OUT_OF_RANGE:

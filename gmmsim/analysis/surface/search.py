@@ -153,11 +153,13 @@ class SurfaceSearch:
             if self._asked[node][further := self._beyond(node, 1)] < _TRIALS_AT_A_LIMIT:
                 wanted[node, further] += int(asked[node]) // 4
         is_early = asked.sum() < 2 * _SMALLEST_ROUND
-        if not is_early:
-            wanted += self._ladders(trials, height, error, open_nodes & (height < most))
-
         arm = math.expm1(min(Z_95 * error[unsettled].max(initial=0), 50))
         self.shortfall = arm / self._settings.precision
+        # Rungs have rounds of their own, which are then the same whatever the precision.
+        climbing = open_nodes & (height < most)
+        if not is_early and (rungs := self._ladders(trials, height, error, climbing)):
+            return wanted + rungs
+
         suspects, evidence = surface.suspect.nodes, surface.suspect.evidence
         suspects = suspects[unsettled[suspects] & (evidence > _WORTH_CHECKING)]
         self._checks = self._checks + 1 if len(suspects) and evidence > 0 else 0

@@ -82,7 +82,7 @@ def test_a_search_gives_no_n_star_after_which_success_fails_again():
     found = FittedSurface(known.searched(nodes, np.random.default_rng(0)), 0.5).at_nodes
     dips, beyond_the_dip = nodes[:, 1] > 0.5, found.high > np.exp(9.3 + nodes[:, 0])
     assert set(found.status[~dips]) == {"found"} and "not_monotone" in found.status
-    assert ((found.status == "not_monotone") | beyond_the_dip)[dips].all()
+    assert (np.isnan(found.n_star) | beyond_the_dip)[dips].all()
 
 
 def test_a_region_where_nothing_succeeds_gets_no_number_and_spoils_no_other():
