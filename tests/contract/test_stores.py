@@ -21,9 +21,15 @@ OVERRIDES = {
     "61fe215/format-1": "method.init=near method.solver=gd method.iterations=10000000",
     "2d21375/committee": "method.init=near method.solver=gd method.iterations=10000000",
     "2d21375/doubted": "method.init=near method.solver=gd method.iterations=12000",
-    "2d21375/solvers": "method.init=small method.iterations=12000 method.give_up=teacher_norm",
+    "2d21375/solvers": (
+        "method.init=small method.iterations=12000 method.give_up=teacher_norm "
+        "method.precision=double"
+    ),
     "2d21375/many_dimensions": "method.reduction=direction",
 }
+RETIRED = ("method.give_up=teacher_norm", "method.reduction=direction")
+# Searches have been improved since, and carry on.
+SEARCHED = ("61fe215/searched", "2d21375/two_gaussians", "2d21375/surface")
 
 
 def copied(store):
@@ -70,7 +76,7 @@ def test_a_released_store_resumes_with_nothing_new_and_then_replays(cli, no_figu
 
     said = cli(*command, *shlex.split(overrides)).err
     assert holds(before, rows(name))
-    if store != "61fe215/searched":  # the search has been improved since, and carries on
+    if store not in SEARCHED:
         assert "Nothing to run" in said and len(rows(name)) == len(before)
     for row in before[:: len(before) // 3]:
         replayed = cli("replay", name, row["trial_id"], status=2 * is_retired(row))
@@ -84,7 +90,7 @@ def test_rows_that_were_computed_in_another_way_are_never_pooled(cli, no_figures
     assert "is retired" in cli(*command, *overrides, "trials=5", status=2).err
     assert len(rows(name)) == len(before)
 
-    cli(*command, *overrides[:-1])
+    cli(*command, *(each for each in overrides if each not in RETIRED))
     curves = gmmsim.boundary(name)
     assert [each["trials"] for each in curves] == 2 * [each["trials"] for each in READ[store]]
     retired = [any("is retired" in caution for caution in each["cautions"]) for each in curves]

@@ -200,6 +200,7 @@ EXPERIMENT = Experiment(
     oracles=oracles,
     assumes=assumes,
     shapes={"paper_bound": forecast.paper_bound, "d log²d": forecast.dimension_bound},
+    higher_is_better=("least_curvature", "convex_radius"),
     check=check,
     absent=absent,
     unused=unused,

@@ -136,6 +136,8 @@ def mark_unbounded(axes: Axes, positions: np.ndarray, colour: Any) -> None:
 
 def exponent_label(positions: list[float], estimates: list[Estimate], *, of: int) -> str:
     """`of` counts the series' points, with those that no fit in logs can take."""
+    if scaling.turn(positions, estimates) is not None:
+        return ", no power law"
     value, interval = exponent_text(scaling.exponent(positions, estimates))
     label = f", exponent {value} {interval}"
     if scaling.strays(positions, estimates):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
+from gmmsim.analysis.curve.boundary import Boundary
 from gmmsim.reports.formulas import exponent_text
 from gmmsim.reports.tables.columns import INTERVAL, Columns, crossing_heading, per_unit
 from gmmsim.reports.tables.text_table import TextTable
@@ -46,6 +47,8 @@ def boundary_table(words: Wording) -> TextTable:
         columns.add("success", [_TRENDS[edge.rising] for edge in edges])
     if any(each.n_star is not None for each in predicted):
         columns.add("theory", [_theory(words, each) for each in predicted])
+    if along == "n" and any(ratios := list(map(_ratio_to_theory, edges, predicted))):
+        columns.add("n*/theory", [words.number(each) for each in ratios])
     if any(widths):
         columns.add("width", [words.number(each.value if each else None, 2) for each in widths])
     if not is_routine:
@@ -64,6 +67,12 @@ def boundary_table(words: Wording) -> TextTable:
 def _theory(words: Wording, said: Prediction) -> Label:
     is_marked = said.is_bound and said.n_star is not None and words.results.along == "n"
     return joined("≥ " * is_marked, words.number(said.n_star))
+
+
+def _ratio_to_theory(found: Boundary, said: Prediction) -> float | None:
+    if found.crossing and said.n_star and said.kind == "replica":
+        return found.crossing / said.n_star
+    return None
 
 
 def _notes_on_theory(predicted: Sequence[Prediction], along: str) -> list[str]:

@@ -34,7 +34,7 @@ def test_rounded_and_clipped_values_are_fitted_and_tested_as_intervals():
     assert set(mixture.draw(problem, Streams(0, 0, 1)).x[:, 0]) <= set(range(-2, 8))
     errors = [trial(problem, Method(starts=1), number).mean_error for number in range(15)]
     predicted = mixture.EXPERIMENT.predict(problem, Method(), "mean_error", np.median(errors), 0.5)
-    assert np.sqrt(predicted / problem.n) == pytest.approx(1, abs=0.4)
+    assert np.sqrt(predicted.n_star / problem.n) == pytest.approx(1, abs=0.4)
     one, test = Problem(n=1500, k=1, spread=0.8, rounding=1), Method(test=True, components=1)
     p_values = [trial(one, test, number).p_value for number in range(40)]
     assert np.mean(p_values) == pytest.approx(0.5, abs=0.12)

@@ -58,5 +58,6 @@ def test_what_the_file_cannot_give_is_refused(cli, x, overrides, said):
 
 
 def test_weights_that_no_row_shows_have_no_error(cli):
-    np.savetxt("t.csv", np.random.default_rng(0).normal(size=(50, 3)) * [1, 1, 0], delimiter=",")
+    x = np.random.default_rng(0).normal(size=(50, 2))
+    np.savetxt("t.csv", np.column_stack([x, x.sum(axis=1)]), delimiter=",")
     assert "span 2 of 3 dimensions" in cli(*RUN, "problem.n=20", status=2).err

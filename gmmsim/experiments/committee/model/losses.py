@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import roots_hermitenorm, xlogy
+from scipy.special import roots_hermitenorm
 
 from gmmsim.experiments.committee.model.layers import Pass
 from gmmsim.mixture import Array
@@ -71,9 +71,10 @@ class CrossEntropy:
 
     def test_losses(self, student: Array, teacher: Array) -> Array:
         """The loss above the teacher's and the chance of a wrong label, shape (2, m)."""
-        own, true = _log_chances(student), np.exp(_log_chances(teacher))
+        own, logs = _log_chances(student), _log_chances(teacher)
+        true = np.exp(logs)
         is_guess = own.argmax(axis=0) == np.arange(len(own))[:, None]
-        divergence = (xlogy(true, true) - true * own).sum(axis=0)
+        divergence = (true * np.where(true > 0, logs - own, 0)).sum(axis=0)
         return np.array([divergence, (true * ~is_guess).sum(axis=0)])
 
     def mistakes(self, outputs: Array, y: Array | float) -> NDArray[np.bool_]:
