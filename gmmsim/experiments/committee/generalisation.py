@@ -10,6 +10,7 @@ from gmmsim.experiments.committee.instance import Instance
 from gmmsim.experiments.committee.model.layers import Pass
 from gmmsim.experiments.committee.model.losses import CrossEntropy
 from gmmsim.experiments.committee.model.model import Model
+from gmmsim.experiments.committee.model.tuned.model import TunedModel
 from gmmsim.mixture import Array, Mixture
 
 _CHUNK = 4096
@@ -103,9 +104,13 @@ class Examiner:
         root = vectors * np.sqrt(values.clip(0)) @ vectors.T
         while True:
             z = mean[:, None] + root @ rng.standard_normal((len(root), _CHUNK))
-            own = Pass(self.model.network, student, z[: len(student)])
-            best = Pass(self.instance.problem.model.network, teacher, z[len(student) :])
-            yield self.model.test_losses(own.outputs, best.outputs)
+            own, best = z[: len(student)], z[len(student) :]
+            if isinstance(self.model, TunedModel):
+                yield self.model.test_losses_in_z(own, best)
+            else:
+                outputs = Pass(self.model.network, student, own).outputs
+                truth = Pass(self.instance.problem.model.network, teacher, best).outputs
+                yield self.model.test_losses(outputs, truth)
 
     def _mean(self, chunks: Iterable[Array]) -> Score:
         """Over as many chunks as precision takes."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 
 from gmmsim.experiments.committee.dataset import Dataset
 from gmmsim.experiments.committee.model.model import Model
@@ -35,3 +36,18 @@ class TunedModel(Model):
     def objective(self, data: Dataset) -> Risk:
         assert isinstance(data, Data)
         return Risk(data)
+
+    def test_losses_in_z(self, student: Array, teacher: Array) -> Array:
+        """`test_losses` from pre-activations (k, m), with no detour through log odds.
+
+        Stored rows depend on its rounding: where neurons saturate, that decides how many fresh
+        inputs are drawn.
+        """
+        own, true = self._chances(student), self._chances(teacher)
+        divergence = xlogy(true, true / np.maximum(own, np.finfo(float).tiny)).sum(axis=0)
+        return np.array([divergence, np.where(own[0] > own[1], true[1], true[0])])
+
+    def _chances(self, z: Array) -> Array:
+        """Of the labels 1 and 0. Each is worked out apart, to keep its digits."""
+        up, down, _ = self.activation.responses(z)
+        return np.array([up.mean(axis=0), down.mean(axis=0)])
