@@ -181,7 +181,7 @@ def test_a_kernel_rounds_alike_in_the_process_that_compiles_it():
         blocks[:] = rng.standard_normal(blocks.shape)
         sigmoid, w = ACTIVATIONS["sigmoid"], rng.standard_normal((3, 2, 5))
         found = passes.gradients(blocks, sigmoid, w, with_losses=True)
-        misses = passes._kernels(sigmoid).add_gradients.stats.cache_misses
+        misses = passes._kernels(sigmoid, blocks.dtype).add_gradients.stats.cache_misses
         print(len(misses), [each.tolist() for each in found])
     """
     cold, warm = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
