@@ -32,7 +32,6 @@ nav:
       - cluster.md
   - Evidence:
       - findings.md
-      - theory.md
       - methods.md
       - theory.md
       - performance.md

@@ -46,11 +46,12 @@ def test_a_killed_search_resumes_to_the_same_rows(cli, no_figures):
     search = (*HILLS, "search.precision=0.05")
     cli(*search, "out=whole")
     cli(*search, "search.precision=0.3", "out=cut")
-    before = stored("cut")
+    before = rows("cut")  # with the trials that confirmed the coarse search
     with driver(*search, "out=cut"):
-        wait_until(lambda: stored("cut") > before)
+        wait_until(lambda: stored("cut") > len(before))
     cli(*search, "out=cut")
-    assert rows("cut") == rows("whole")
+    expected = {row["trial_id"]: row for row in (*before, *rows("whole"))}
+    assert {row["trial_id"]: row for row in rows("cut")} == expected
 
 
 def test_a_grid_gets_a_surface_for_each_value_that_is_no_number(cli, no_figures):

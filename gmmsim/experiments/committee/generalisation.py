@@ -40,9 +40,7 @@ class Examiner:
         """All on the same inputs: exactly so many from the mixture, or a file's held-out rows."""
         sums, count = 0.0, 0
         for x in self._inputs(rng):
-            best = self._best_outputs(x)
-            outputs = (self.model.network.outputs_at(student, x) for student in students)
-            sums += np.array([self.model.test_losses(each, best).sum(axis=1) for each in outputs])
+            sums += np.array([each.sum(axis=1) for each in self._losses_at(students, x)])
             count += x.shape[1]
         return [Score(*each) for each in np.divide(sums, count).tolist()]
 
@@ -72,6 +70,13 @@ class Examiner:
                 yield problem.test_inputs().sample(size, rng).T
             else:
                 yield problem.rows()[held_out[start : start + size]].T
+
+    def _losses_at(self, students: Sequence[Array], x: Array) -> list[Array]:
+        model, teacher = self.model, self.instance.teacher
+        if isinstance(model, TunedModel) and teacher is not None:
+            return [model.test_losses_in_z(each @ x, teacher @ x) for each in students]
+        best = self._best_outputs(x)
+        return [model.test_losses(model.network.outputs_at(each, x), best) for each in students]
 
     def _best_outputs(self, x: Array) -> Array:
         problem, teacher = self.instance.problem, self.instance.teacher
