@@ -7,8 +7,10 @@ from gmmsim.mixture import Array
 
 def checkpoints(count: int, budget: int) -> list[int]:
     """The start and up to `count` more, or none at all."""
+    if count == 0:
+        return []
     spaced = np.geomspace(1, max(budget, 1), count).round().astype(int).tolist()
-    return sorted({0, *spaced}) if count else []
+    return sorted({0, *spaced})
 
 
 class Trace:
