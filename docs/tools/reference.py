@@ -89,7 +89,7 @@ def _signature(function: Any) -> str:
         for each in inspect.signature(function).parameters.values()
         if each.name != "self" and not each.name.startswith("_")
     ]
-    return re.sub(r"<[^<>]*>", "...", str(inspect.Signature(bare)))
+    return re.sub(r"<function .*? at 0x\w+>|<[^<>]*>", "...", str(inspect.Signature(bare)))
 
 
 def _help_of(words: list[str]) -> str:

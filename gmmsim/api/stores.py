@@ -78,7 +78,7 @@ def boundary(
             true or converged.
         along: Run the curves along this setting. Default: that of the last search, or n.
         per: Show n, n*, its interval and theory divided by this setting, such as d. Default: the
-            last run's `per`. --no-per shows them whole. In Python, that is False.
+            last run's per=. --no-per shows them whole. In Python, that is False.
         where: Only the trials that meet a condition: mu1=0,1 or mu1!=0 or step=null, a range such
             as n=100..1000 or n=..1000, or 'n>=100' with >, <, >= or <=. If several are given, all
             must hold. Any single-valued column will do. A value may be rounded as in a table, a

@@ -71,7 +71,7 @@ class Blame:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Experiment:
-    """Three dataclasses and two functions; docs/extending.md has an example.
+    """Three dataclasses and two functions; examples/logistic is an example.
 
     draw(problem, streams) makes an instance, and measure(instance, method, streams) returns
     Metrics. Raise `version` whenever a change alters results. The rest is optional:

@@ -39,9 +39,6 @@ def take_back(released):
     reduction["default"] = "held_out"
     del reduction["choices"]["direction"], reduction["choices"]["coordinates"]
 
-    for default in released["config"], released["studies"]["study=default size=default"]:
-        default["problem"] = {"mu1": [0, 2, 7.5], "n": "log:3000:24000:4"}
-        default["trials"] = 32
     atlas = released["studies"].pop("study=atlas size=default")
     atlas["method"]["fresh_samples"] = 4096
     atlas |= {"study": "atlas_paper", "out": "results/atlas_paper"}
