@@ -40,8 +40,8 @@ class _Findings:
             yield from self._theories()
         if left_out := len(self._every) - len(self._heights.curves):
             yield (
-                f"{left_out:,} of the {len(self._every):,} combinations lack an n* with a closed interval. They "
-                "are left out above, with any comparison that needs them."
+                f"{left_out:,} of the {len(self._every):,} combinations have no closed interval. "
+                "They are left out above, with any comparison that needs them."
             )
         if any(curve.cautions for curve in self._heights.curves):
             yield "Read the cautions under the table before you quote any of this."
