@@ -63,7 +63,7 @@ def studies() -> Iterator[str]:
 def python() -> Iterator[str]:
     yield "# Python API"
     yield "Every name that `gmmsim` exports. [Results](../results.md#in-python) has an example."
-    for name in sorted(gmmsim.__all__, key=lambda name: (name[0].isupper(), name)):
+    for name in sorted(dir(gmmsim), key=lambda name: (name[0].isupper(), name)):
         if callable(exported := getattr(gmmsim, name)):
             yield f"## {name}"
             yield _block("\n".join(_described(f"gmmsim.{name}", exported)), "python")
