@@ -22,6 +22,7 @@ def installed(source):
     return env
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_example_runs_on_ray_against_the_wheel():
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT],
@@ -37,6 +38,7 @@ def test_a_copy_of_the_example_runs_on_ray_against_the_wheel():
     assert "within 1% of the best" in Path("results/logistic/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_it_installs_from_git():
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 # A folder imports only from the floors below its own.
@@ -70,6 +71,7 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(order.static_order())) == len(MODULES)
 
 
+@pytest.mark.slow
 def test_reading_a_store_loads_no_engine():
     shutil.copytree(ROOT / "tests/contract/stores/61fe215/lower_bound", "s")
     script = """if True:

@@ -9,6 +9,7 @@ from support import TOY, rows
 import gmmsim
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_run_load_and_boundary_twice_in_one_process():
     settings = {"config_dir": TOY[1], "backend": "local", "out": "s", "quiet": True}

@@ -84,6 +84,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, arguments, cause):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "values"),
     [
@@ -102,6 +103,7 @@ def test_axes_and_fields_that_follow_them(cli, text, values):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", Composer().options("study"))
 def test_every_study_passes_its_checks_at_both_sizes(study):
     for size in ("default", "paper"):
@@ -111,10 +113,12 @@ def test_every_study_passes_its_checks_at_both_sizes(study):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_every_study_is_listed(cli):
     assert set(Composer().options("study")) <= set(cli("studies").out.split())
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_hydras_flags(cli):
     assert yaml.safe_load(cli("study=sigma", "--cfg", "job", "trials=3").out)["trials"] == 3
@@ -131,6 +135,7 @@ def test_an_unstable_step_is_warned_of(cli):
     assert not plan_study(["method.step=0.1"], {}, None).warnings()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_dry_run_estimates_from_short_trials_or_the_store_and_writes_nothing(cli, tmp_path):
     Path("marks").mkdir()
@@ -146,6 +151,7 @@ def test_a_dry_run_estimates_from_short_trials_or_the_store_and_writes_nothing(c
     assert "search.start" in cli(*TOY, "problem.n=auto", "--dry-run").out
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_mixture_file_replaces_the_shorthand(cli):
     Path("m.yaml").write_text(
@@ -160,6 +166,7 @@ def test_a_mixture_file_replaces_the_shorthand(cli):
     assert "matches" in cli("replay", "s", row["trial_id"]).out
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_boundaries_are_never_pooled_and_can_be_scored_again(cli):
     axes = ("problem.star=70,140", "method.pause=1,2")
@@ -204,6 +211,7 @@ def test_replay_notices_a_row_that_was_changed(cli):
     assert "has no trial" in cli("replay", "s", "nothing", status=2).err
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_and_results_stay_on_stdout():
     ours, theirs = pty.openpty()
     command = [sys.executable, ROOT / "tests/quick_driver.py", *TOY, "backend=serial"]

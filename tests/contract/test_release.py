@@ -83,6 +83,7 @@ def as_numbers(value):
         return value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["attributes", "flags", "json_keys", "settings", "config"])
 def test_what_was_released_is_kept(part):
     assert list(broken(RELEASED[part], getattr(interface, part)())) == []

@@ -67,6 +67,7 @@ def test_a_released_store_opens_with_its_theory_and_cautions(store):
             assert any(each.startswith(caution.split(". ")[0]) for each in today["cautions"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", READ)
 def test_a_released_store_resumes_with_nothing_new_and_then_replays(cli, no_figures, store):
     name, command = copied(store)
@@ -83,6 +84,7 @@ def test_a_released_store_resumes_with_nothing_new_and_then_replays(cli, no_figu
         assert ("is retired" in replayed.err) == is_retired(row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["2d21375/solvers", "2d21375/many_dimensions"])
 def test_rows_that_were_computed_in_another_way_are_never_pooled(cli, no_figures, store):
     name, command = copied(store)
@@ -97,6 +99,7 @@ def test_rows_that_were_computed_in_another_way_are_never_pooled(cli, no_figures
     assert sum(retired) == len(READ[store])
 
 
+@pytest.mark.slow
 def test_descent_carries_on_in_an_old_store_after_the_default_learner_has_run(cli, no_figures):
     name, command = copied("2d21375/committee")
     cli(*command)

@@ -55,6 +55,7 @@ def test_the_three_back_ends_give_equal_rows(embedded_ray):
     assert rows("serial") == rows("local") == rows("ray")
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_no_trial_and_nothing_connects_beyond_loopback(backend):
     def look_and_kill():
         _, worker = wait_until(marks)[0]
@@ -117,6 +118,7 @@ def test_a_driver_killed_again_and_again_loses_and_doubles_nothing():
     assert rows("s") == rows("serial")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["local", RAY])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_what_finished_and_leaves_no_process(name, number):
@@ -163,6 +165,7 @@ def test_an_embedded_ray_that_cannot_start_gets_one_message_and_leaves_nothing()
         assert not list(Path(scratch).glob("gm-*"))
 
 
+@pytest.mark.slow
 def test_local_workers_are_not_held_to_a_low_limit_on_open_files():
     command = [sys.executable, ROOT / "tests/quick_driver.py", *TOY, "trials=2", "out=s"]
     low = ["bash", "-c", 'ulimit -Sn 16; exec "$@"', "-"]

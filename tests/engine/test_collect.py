@@ -9,6 +9,7 @@ from support import TOY, rows, stored
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+@pytest.mark.slow
 def test_only_what_is_new_is_run(cli):
     run(*TOY, "backend=serial", "out=s")
     before = rows("s")
@@ -34,6 +35,7 @@ def test_one_hopeless_cell_does_not_stop_the_others():
     assert sum(row["status"] == "ok" for row in rows("s")) == 60
 
 
+@pytest.mark.slow
 def test_a_search_gives_the_same_rows_whatever_the_back_end_or_interruptions(cli, tmp_path):
     search = (
         *TOY,

@@ -14,6 +14,7 @@ from support import ROOT, alive, driver, rows, wait_until
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+@pytest.mark.slow
 def test_a_worker_stuck_in_native_code_ends_with_a_killed_driver():
     mark = Path("hold_the_gil.mark")
     with driver(*faulty("method.fault=hold_the_gil", "backend=local", "backend.workers=1")):
@@ -25,6 +26,7 @@ def test_a_worker_stuck_in_native_code_ends_with_a_killed_driver():
             worker.kill()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", [("backend=local", "backend.workers=1"), ("backend=serial",)])
 def test_a_leaking_worker_is_replaced_and_fails_no_trial(backend, monkeypatch):
     monkeypatch.setattr(sys, "leaked", 0, raising=False)
@@ -32,6 +34,7 @@ def test_a_leaking_worker_is_replaced_and_fails_no_trial(backend, monkeypatch):
     assert (len(rows("s")), errors()) == (40, {})
 
 
+@pytest.mark.slow
 def test_a_trial_that_runs_out_of_memory_in_a_fresh_worker_gets_one_row():
     assert run(*faulty("method.fault=too_big", "backend=local", "backend.workers=1")).crashed == 1
     assert len(rows("s")) == 40
@@ -49,6 +52,7 @@ def test_an_interrupt_never_becomes_a_row(cli, fault):
     assert 20 not in [row["trial"] for row in rows("s")]
 
 
+@pytest.mark.slow
 def test_a_run_whose_output_is_closed_finishes_with_its_true_status():
     reader, writer = os.pipe()
     os.close(reader)
@@ -60,6 +64,7 @@ def test_a_run_whose_output_is_closed_finishes_with_its_true_status():
     assert Path("s/report.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_lost_output_fails_a_command_only_if_it_was_the_result():
     def status(redirection, *arguments):

@@ -58,6 +58,7 @@ def test_a_head_that_has_the_libraries_installs_nothing():
     assert libraries.to_install(libraries.requirements(bucket=True), head) == []
 
 
+@pytest.mark.slow
 def test_a_version_with_no_wheel_for_the_head_gives_way_to_the_nearest_older(laptop, caplog):
     for version in ("2.3.0", "2.4.6", "2.6.0"):
         wheel("numpy", version)

@@ -37,6 +37,7 @@ def starts():
     return [int(pid) for pid in Path("starts").read_text().split()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "cores"), [("local", 2), ("serial", 1)])
 def test_hung_trials_are_named_and_hold_back_no_others(backend, cores, caplog, no_debugger):
     hung = cores + 1
@@ -54,6 +55,7 @@ def test_hung_trials_are_named_and_hold_back_no_others(backend, cores, caplog, n
     assert caplog.text.count("backend.trial_seconds") == 1
 
 
+@pytest.mark.slow
 @BOTH
 def test_an_overdue_trial_that_holds_back_no_other_runs_once(backend, caplog, no_debugger):
     run(*faulty("method.fault=dawdle", "method.at=0", "trials=1", backend, "backend.workers=1"))
@@ -76,6 +78,7 @@ def test_a_trial_under_a_debugger_is_left_alone(caplog):
     assert (starts(), len(rows("s"))) == ([os.getpid()], 20)
 
 
+@pytest.mark.slow
 def test_a_time_limit_stops_native_code_even_just_after_an_import():
     run(*faulty("method.fault=import_and_hold_the_gil", "backend=serial", LIMIT))
     assert errors() == {("import_and_hold_the_gil", 20): OVER_THE_LIMIT}
@@ -83,11 +86,13 @@ def test_a_time_limit_stops_native_code_even_just_after_an_import():
     assert not psutil.pid_exists(int(Path("import_and_hold_the_gil.mark").read_text()))
 
 
+@pytest.mark.slow
 def test_a_time_limit_spares_imports_and_compiling():
     run(*faulty("method.fault=import_slowly,compile_slowly", "backend=serial", LIMIT))
     assert (len(rows("s")), errors()) == (80, {})
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_is_replaced_and_its_trial_is_not_held_to_the_limit():
     patience = "+backend.overdue_seconds=2"
     run(*faulty("method.fault=freeze", "backend=local", "backend.workers=1", LIMIT, patience))

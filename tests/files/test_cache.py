@@ -104,6 +104,7 @@ DAMAGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_entry_is_made_again(load_kernel, damage):
     computed = []
@@ -172,6 +173,7 @@ def test_theory_loaded_before_an_edit_is_not_kept_as_the_new_codes():
     assert len(entries()) == 1
 
 
+@pytest.mark.slow
 def test_a_kernel_rounds_alike_in_the_process_that_compiles_it():
     script = """if True:
         import numpy as np
@@ -189,6 +191,7 @@ def test_a_kernel_rounds_alike_in_the_process_that_compiles_it():
     assert cold[1:] == warm[1:]
 
 
+@pytest.mark.slow
 def test_a_home_that_cannot_be_written_stops_neither_ray_nor_a_kernel():
     Path("home").write_text("")  # not even root can write below a file
     env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}

@@ -139,6 +139,7 @@ def test_constant_columns_are_left_out_and_the_digits_fit():
     assert np.array_equal(found.predict(x), found.predict(x[:, varies]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["kg.csv", "lognormal.csv"])
 def test_a_lognormal_is_one_group(cli, name):
     found = json.loads(cli("fit", FILES / name, "--json").out)
@@ -187,6 +188,7 @@ def test_a_censored_fit_is_that_of_an_independent_likelihood():
     assert set(pd.read_csv("p.csv")["component"][x <= 0.8]) == {1}
 
 
+@pytest.mark.slow
 def test_half_the_limit_in_place_of_a_value_gets_no_verdict_and_the_right_advice():
     x = np.random.default_rng(0).normal(10, 1, 400).round(2)
     x[x < 9.5] = 4.75
@@ -197,6 +199,7 @@ def test_half_the_limit_in_place_of_a_value_gets_no_verdict_and_the_right_advice
 
 @pytest.mark.usefixtures("no_figures")
 class TestPower:
+    @pytest.mark.slow
     def test_one_rounded_gaussian_is_not_rejected_and_nothing_is_planned(self, cli):
         found = gmmsim.power(FILES / "rounded_gaussian.csv", detect=True)
         assert found.pilot_p_value == pytest.approx(0.48, abs=0.02)

@@ -51,6 +51,7 @@ def test_real_files(shared, name, columns, expected):
     )
 
 
+@pytest.mark.slow
 def test_the_crabs(shared):
     def in_classes(fit):
         return [
@@ -184,6 +185,7 @@ def test_every_way_of_writing_classes_gives_the_same_table():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "repeats"), [("mle", 40), ("moments", 15)])
 def test_intervals_cover_the_truth(method, repeats):
     rng, hits = np.random.default_rng(1), []
@@ -208,6 +210,7 @@ def test_moments_refuse_diagonal_covariances_rather_than_ignore_them():
         gmmsim.fit(x, method="moments", covariance="diagonal")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_two_commands_go_from_a_file_to_trials_on_inputs_like_it(cli):
     Path("f.csv").write_text(CLEAN)

@@ -149,6 +149,7 @@ def test_wine_is_fitted_with_a_caution():
     assert found.log_likelihood > -2788.43 and "are few for" in found.cautions[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "least", "said"),
     [
@@ -212,6 +213,7 @@ def test_a_saved_mixture_keeps_correlations_on_request(cli):
 class TestPower:
     QUICK = ("backend=serial", "search.precision=0.5", "plots=[]")
 
+    @pytest.mark.slow
     def test_far_apart_means_need_what_labelled_ones_would(self, cli):
         np.savetxt("pilot.csv", TWO)
         goal = ("--means-within", 0.2, "--level", 0.5, "--json")
@@ -220,6 +222,7 @@ class TestPower:
         assert found["theory"] == pytest.approx(exact, rel=0.1)
         assert found["pilot_low"] <= found["low"] < exact < found["high"] <= found["pilot_high"]
 
+    @pytest.mark.slow
     def test_detection_is_answered_in_a_sentence(self, cli):
         Path("m.yaml").write_text("weights: [0.5, 0.5]\nmeans: [0, 3]\nstds: [1, 1]")
         said = cli("power", "m.yaml", "--detect", *self.QUICK).out

@@ -66,6 +66,7 @@ def test_gradient_and_information_match_differences_of_the_log_likelihood(data, 
         assert curvature == pytest.approx(-np.diff(along(best, step), 2)[0] / 1e-6, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_newton_steps_finish_where_em_crawls():
     rng = np.random.default_rng(0)
     x = Mixture([0.5, 0.5], [-0.65, 0.65], [0.75, 0.8]).sample(20_000, rng)

@@ -32,6 +32,7 @@ def assert_says(done, start, *truths):
         assert float(low.replace(",", "")) <= truth <= float(high.replace(",", "")), sentence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("law", "start", "truths"),
     [
@@ -54,11 +55,13 @@ def test_effects_that_cancel_are_not_passed_off_as_none():
     )
 
 
+@pytest.mark.slow
 def test_copies_of_a_curve_make_no_finding_surer():
     alone = run(law="power").findings[1]
     assert run(law="power", y=[1, 2, 3]).findings[1] == alone
 
 
+@pytest.mark.slow
 def test_a_choice_is_named_only_if_its_cost_is_resolved():
     assert len(run("method.learner=good,same", x=1).findings) == 1
     assert_says(run("method.learner=poor", x=1), "learner = poor costs", 3)

@@ -21,6 +21,7 @@ def figures():
     return names
 
 
+@pytest.mark.slow
 def test_the_report_is_one_file_and_users_text_stays_text(cli):
     tags = f"problem.tag=['{HOSTILE}',other]"
     sweep = (tags, "method.fault=raise", "method.faulty_trial=0", f"description={HOSTILE}")
@@ -44,6 +45,7 @@ def test_the_report_is_one_file_and_users_text_stays_text(cli):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sweep",
     [
@@ -64,6 +66,7 @@ def test_awkward_sweeps_still_draw(cli, sweep):
     assert "phase" in figures()
 
 
+@pytest.mark.slow
 def test_declared_plots_and_theory_are_drawn(cli, no_figures):
     cli(
         "study=fig4a",
@@ -83,6 +86,7 @@ def test_a_plot_with_nothing_to_show_is_left_out(cli, no_figures):
     assert "trace_error" not in figures()
 
 
+@pytest.mark.slow
 def test_a_run_with_nothing_new_draws_its_own_rule_again(cli, no_figures):
     sweep, figure = (*TOY, PHASE, "backend=serial", "out=s"), Path("s/figures/phase.png")
     cli(*sweep)
@@ -93,6 +97,7 @@ def test_a_run_with_nothing_new_draws_its_own_rule_again(cli, no_figures):
     assert figure.read_bytes() == drawn
 
 
+@pytest.mark.slow
 def test_an_edited_prediction_is_drawn_though_no_trial_is_new(cli, no_figures):
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
     sweep = ("--config-dir", "mine", "study=toy", PHASE, "backend=serial", "out=s")
@@ -117,6 +122,7 @@ def test_an_infinite_median_is_marked(cli, no_figures):
     assert marks == [0]
 
 
+@pytest.mark.slow
 def test_a_report_can_be_made_while_a_run_is_going(cli, no_figures, tmp_path):
     Path("marks").mkdir()
     with driver(

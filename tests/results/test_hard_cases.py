@@ -37,6 +37,7 @@ def test_a_step_between_two_cells_may_be_anywhere_between_them():
     assert found["width_low"] == 1 and found["width_high"] >= 2
 
 
+@pytest.mark.slow
 def test_a_kink_across_two_axes_is_named_and_covered():
     axes = ("problem.a=lin:0:1:7", "problem.b=lin:0:1:7")
     run("kink", *axes, "problem.n=auto", "search.strategy=surface")
@@ -83,6 +84,7 @@ def test_an_experiment_can_say_that_higher_is_better():
         assert (found["wins"], found["losses"]) == (0, 20)
 
 
+@pytest.mark.slow
 def test_a_valley_has_a_best_place_and_no_power_law(cli):
     axes = ("problem.a=log:0.7:8:6", "problem.b=0,1", "problem.d=50,100")
     run("valley", *axes, "problem.n=log:200:1e7:12", "trials=12")
@@ -101,6 +103,7 @@ def test_a_valley_has_a_best_place_and_no_power_law(cli):
     assert "Did you mean" in cli("surface", "s", "--best", "aa", status=2).err
 
 
+@pytest.mark.slow
 def test_the_width_is_known_for_a_logistic_and_sizes_can_be_per_dimension(cli):
     run("valley", "problem.a=2", "problem.d=50,100", "problem.n=log:125:4000:11", "trials=100")
     whole, per = gmmsim.boundary("s"), gmmsim.boundary("s", per="d")

@@ -15,6 +15,7 @@ GRID = ("problem.n=log:100:25600:9", "search.strategy=curves", "trials=30")
 n_star = runpy.run_path(str(ROOT / "tests/fixtures/hills/hills.py"))["n_star"]
 
 
+@pytest.mark.slow
 def test_a_search_gives_n_star_anywhere_inside_and_its_law_and_figures(cli):
     said = cli(*HILLS, "out=s")
     assert "Law: n* ≈" in said.out and "Check: passed" in said.out
@@ -54,6 +55,7 @@ def test_a_killed_search_resumes_to_the_same_rows(cli, no_figures):
     assert {row["trial_id"]: row for row in rows("cut")} == expected
 
 
+@pytest.mark.slow
 def test_a_grid_gets_a_surface_for_each_value_that_is_no_number(cli, no_figures):
     cli(*HILLS, *GRID, "problem.tag=plain,other", "problem.low=0,9", "problem.width=1", "out=s")
     found = gmmsim.surface("s")
@@ -63,6 +65,7 @@ def test_a_grid_gets_a_surface_for_each_value_that_is_no_number(cli, no_figures)
         assert point["low"] < point["n_star"] == pytest.approx(truth, rel=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trouble", "status"),
     [("hopeless", "above_range"), ("crash", "crashed"), ("cheat", "unreliable")],

@@ -86,6 +86,7 @@ def test_too_little_evidence_is_not_drawn_as_a_bound(no_figures):
     assert set(legend_of("boundary", done)) == {"measured", "undetermined"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("every", "status", "caution"),
     [(1, "unreliable", "not evidence"), (4, "found", "in doubt"), (200, "found", None)],
@@ -133,6 +134,7 @@ def one_odd_node(**hooks):
     return done.boundaries, gmmsim.surface(done)["points"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("every", "status"), [(4, "unreliable"), (25, "found")])
 def test_curves_and_surfaces_bear_the_same_share_of_doubts(no_figures, every, status):
     def doubt(problem, method, metrics, *_):
@@ -143,6 +145,7 @@ def test_curves_and_surfaces_bear_the_same_share_of_doubts(no_figures, every, st
         assert (found[3]["n_star"] is None) == (status == "unreliable")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("budget", "status"), [(None, "unreliable"), ("a nap", "within_budget")])
 def test_curves_and_surfaces_are_blamed_alike(no_figures, budget, status):
     def blame(problem, *_):
@@ -159,6 +162,7 @@ NEAR = ("method.init=near", "method.solver=gd", "method.iterations=12000")
 PEOPLE = "problem.mixture={weights:[0.4,0.6],means:[[162,60],[178,80]],stds:[[6,8],[7,9]]}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "remedy"),
     [
@@ -184,6 +188,7 @@ def test_a_near_start_that_stays_put_is_not_learning(no_figures, settings, remed
     assert remedy in found["cautions"][0]
 
 
+@pytest.mark.slow
 def test_the_papers_fixed_budget_keeps_its_answer_and_is_labelled(no_figures):
     protocol = (*NEAR, "problem.mu1=1", "method.step=2", "method.iterations=10000", "trials=16")
     done = gmmsim.run(
@@ -228,6 +233,7 @@ def test_a_plots_unused_key_is_pointed_out(cli):
     assert "plots[0].slope has no effect: a success plot takes title, hue, log_x." in said.err
 
 
+@pytest.mark.slow
 def test_a_figure_that_cannot_be_drawn_fails_the_command_and_spares_the_rest(no_figures, cli):
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
     source = Path("mine/toy.py")

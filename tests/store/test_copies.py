@@ -134,6 +134,7 @@ def test_a_store_records_its_incidental_metrics_and_an_older_one_takes_them_on(t
     assert Store("both").layout.incidental == {"count"}
 
 
+@pytest.mark.slow
 def test_any_jumble_of_copies_is_read_exported_and_tidied_in_small_pieces(toy_store, monkeypatch):
     monkeypatch.setattr(parts, "GROUP_BYTES", 1000)
     everything, rng = gmmsim.load(toy_store), np.random.default_rng(0)

@@ -80,6 +80,7 @@ def test_repair_keeps_an_earlier_damaged_part_of_the_same_name(toy_store):
     assert sorted(files(toy_store / "damaged").values()) == [b"first", b"second"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_store_among_the_users_files_touches_none_of_them(cli):
     for name in ("report.html", "figures/success.pdf", "runs/exp1.json", "runs/list.json", ".lock"):

@@ -136,6 +136,7 @@ def test_a_run_outwaits_an_outage_and_doubles_no_row(bucket, intercept, sweep, m
     assert sum(part.footer.rows for part in Store(bucket.url).live_parts()) == 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_bucket", [True, False])
 def test_a_server_that_comes_back_empty_is_no_take_over(
     bucket, intercept, use_port, sweep, impatient, with_bucket, warnings

@@ -145,6 +145,7 @@ def test_a_setting_added_later_keeps_old_trials_and_a_changed_default_is_refused
         run(8)
 
 
+@pytest.mark.slow
 def test_a_format_1_store_opens_and_resumes(cli):
     """The fixture is what release 0.1.0 wrote. It must never be regenerated."""
     shutil.copytree(ROOT / "tests/contract/stores/61fe215/format-1", "old")

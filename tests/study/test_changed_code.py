@@ -79,6 +79,7 @@ def test_an_edit_to_one_branch_is_refused_with_choices_even_when_nothing_new_is_
     assert run_study(plan_study([*SWEEP, "experiment=mine.py", accept], {}, None)).new == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "objection"),
     [
@@ -93,6 +94,7 @@ def test_a_replay_that_crashes_or_an_edit_hidden_in_chaos_is_refused(old, new, o
     assert len(rows("s")) == 180
 
 
+@pytest.mark.slow
 def test_rounding_chaos_and_timings_are_no_reason_to_refuse():
     run("chaos(x) if method.way == 'b' else x, time.perf_counter()")
     rounded = "x * (1 + 4e-16)"
@@ -114,6 +116,7 @@ def test_a_mended_crash_can_be_retried():
     assert run("x", "trials=21").new == 9
 
 
+@pytest.mark.slow
 def test_a_released_store_is_checked_though_it_has_no_fingerprint():
     shutil.copytree(ROOT / "tests/contract/stores/61fe215/lower_bound", "s")
     record = json.loads(next(Path("s/runs").iterdir()).read_text())

@@ -45,6 +45,7 @@ def run(cli, no_figures):
     return with_method
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changed", "overrides"),
     [
@@ -65,6 +66,7 @@ def test_a_new_default_makes_new_cells_and_says_how_to_resume_the_old(run, chang
     assert len(stored) == 6 and all(stored[row["trial_id"]] == row["miss"] for row in old)
 
 
+@pytest.mark.slow
 def test_a_default_that_changes_twice_names_the_one_last_run(run):
     run("gain: float = gmmsim.setting(2, before=1)")
     again = "gain: float = gmmsim.setting(3, before=1)"
@@ -72,6 +74,7 @@ def test_a_default_that_changes_twice_names_the_one_last_run(run):
     assert "Nothing to run" in run(again, "method.gain=2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "before"), [("gain: float = 1", "1.0"), ("gain: float", "dataclasses.MISSING")]
 )

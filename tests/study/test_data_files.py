@@ -51,6 +51,7 @@ def _files(_in_scratch):
     Path("values.txt").write_text("1 3")
 
 
+@pytest.mark.slow
 def test_a_declared_file_is_known_by_its_content(cli):
     cli(*STUDY, "problem.data=values.txt")
     (first, *_) = rows("s")

@@ -13,6 +13,7 @@ import gmmsim
 pytestmark = pytest.mark.usefixtures("no_figures")
 
 
+@pytest.mark.slow
 def test_a_changed_library_is_named_only_when_a_replay_differs_too(cli):
     shutil.copytree(ROOT / "tests/fixtures/toy", "mine")
     run = ("--config-dir", "mine", "study=toy", "problem.n=100", "trials=3", "backend=serial")

@@ -26,6 +26,7 @@ def test_adam_lands_beside_descent_on_the_same_data_and_replays(cli, adam):
     cli("replay", "s", theirs["trial_id"])
 
 
+@pytest.mark.slow
 def test_its_parameters_are_swept_stored_and_read_like_any_setting(cli, adam):
     cli(*SMALL, "method.solver=lbfgs")
     cli(*SMALL, f"method.solver=lbfgs,{adam}:adam", "method.decay=0,0.9", "method.trace=0")

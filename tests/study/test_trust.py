@@ -143,6 +143,7 @@ def test_with_no_notes_nothing_that_may_be_doubted_gets_a_number(theirs, notes):
     assert gmmsim.boundary("s", trust=True) == theirs
 
 
+@pytest.mark.slow
 def test_blames_oracles_and_failed_outcomes_reach_a_stranger_too(become):
     become("ann")
     write_code("code")
@@ -244,6 +245,7 @@ def test_a_strangers_links_lead_no_write_out_of_the_store(cli, name):
     assert {path: path.read_bytes() for path in Path("outside").iterdir()} == before
 
 
+@pytest.mark.slow
 def test_nor_do_its_names(cli, theirs):
     escape, manifest = "../../escaped", Path("s/store.json")
     manifest.write_text(manifest.read_text().replace('"name": "score"', f'"name": "{escape}"'))

@@ -9,6 +9,7 @@ from benchmarks.comparisons import errors, measure, rates
 from gmmsim.analysis.compare.contrast import contrast, holm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [

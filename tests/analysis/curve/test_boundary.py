@@ -46,6 +46,7 @@ def test_many_trials_on_a_curve_that_is_not_logistic_still_cover_the_truth(name,
     assert found.coverage >= 0.9 and found.found >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Cover, n = 41, every d to 40", "success between two edges"])
 def test_cells_that_share_all_their_luck_still_cover_the_truth(name):
     found = axis_coverage.grids(axis_coverage.CASES[name], 50, coupling=1, repeats=100, seed=0)
@@ -80,6 +81,7 @@ def test_a_jump_is_bracketed_by_its_two_sides():
     assert found.high == pytest.approx(800, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "curve", [lambda u: expit(2 * u), lambda u: -np.expm1(-np.log(2) * np.exp(1.5 * u))]
 )

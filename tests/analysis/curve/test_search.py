@@ -16,6 +16,7 @@ def searched(rate_at, seed=0, highest=2**63 - 1, **settings):
     return run_search(lambda n: rate_at(np.log(n)), search, np.random.default_rng(seed))
 
 
+@pytest.mark.slow
 def test_searches_cover_under_a_ceiling_and_stay_cheap_on_a_logistic():
     assert searches(TUNING["slope 4, ceiling level + 0.05"], 0.8, 30, seed=0).coverage >= 0.85
     logistic = searches(TUNING["logistic, slope 6"], 0.5, 60, seed=0)

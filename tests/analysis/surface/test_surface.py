@@ -27,6 +27,7 @@ def test_the_link_crosses_the_level_at_its_height_and_has_the_derivatives_it_cla
         np.testing.assert_allclose(claimed, (up - down) / 2e-6, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_search_reaches_its_precision_and_covers_on_and_between_nodes():
     known, rng = TUNED_ON["skewed, slope varying"], np.random.default_rng(0)
     surfaces = [FittedSurface(known.searched(NODES, rng), 0.5) for _ in range(4)]
@@ -36,6 +37,7 @@ def test_a_search_reaches_its_precision_and_covers_on_and_between_nodes():
         assert np.mean([coverage(known, each, places) for each in surfaces]) >= 0.88
 
 
+@pytest.mark.slow
 def test_shared_streams_widen_the_intervals_enough():
     known = TUNED_ON["plane"]
     grids = [gridded(known, seed, shared=1.0) for seed in range(8)]

@@ -29,6 +29,7 @@ def test_every_estimator_finds_clusters_that_are_well_apart(estimator):
     assert found.overlap > 0.999 and found.detected and found.outcome == "fitted"
 
 
+@pytest.mark.slow
 def test_rounded_and_clipped_values_are_fitted_and_tested_as_intervals():
     problem = Problem(n=20_000, separation=3, rounding=1, below=-2)
     assert set(mixture.draw(problem, Streams(0, 0, 1)).x[:, 0]) <= set(range(-2, 8))
@@ -54,6 +55,7 @@ def test_the_number_of_components_is_chosen_and_a_wrong_one_fails():
     assert trial(Problem(), Method()).right_count is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("estimator", "repeats"), [("mle", 60), ("oracle", 300)])
 def test_median_errors_are_those_of_cramer_and_rao(estimator, repeats):
     correlated = Mixture(

@@ -45,6 +45,7 @@ def test_the_teacher_reaches_no_start_and_no_solver(n, init, solver):
     assert first.relative_error != second.relative_error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "problem", [Problem(n=5000, sigma1=25), Problem(n=6000, sigma1=100), Problem(n=14_000, mu1=100)]
 )
@@ -126,6 +127,7 @@ def test_a_limit_that_the_optimiser_sets_is_no_n_star_and_its_remedy_works(
     assert run(*study, *remedy, out="mended").boundaries[0]["status"] == "found"
 
 
+@pytest.mark.slow
 def test_a_surface_withholds_or_labels_the_same_limits(no_figures):
     grid = ("problem.k=1", "problem.d=2", "problem.n=log:10:2560:5", "trials=12")
     descent = ("method.solver=gd", "method.init=small", "method.iterations=30", "problem.mu1=0,1")
@@ -137,6 +139,7 @@ def test_a_surface_withholds_or_labels_the_same_limits(no_figures):
         )
 
 
+@pytest.mark.slow
 def test_every_table_and_caption_names_an_oracle(no_figures, cli):
     run(
         "method.init=near", "problem.k=1", "problem.mu1=1,2", "problem.n=log:20:1620:5", "trials=12"
@@ -162,6 +165,7 @@ def test_true_labels_are_an_oracle(no_figures, study):
     )
 
 
+@pytest.mark.slow
 def test_the_methods_paragraph_gives_every_fixed_setting(no_figures):
     run("method.init=tensor", "problem.sigma1=0.123456", "problem.n=300,400", "trials=2")
     methods = gmmsim.report("s").methods

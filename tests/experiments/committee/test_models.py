@@ -63,6 +63,7 @@ def test_every_combination_has_the_gradient_of_its_loss():
         assert (gradient * direction).sum() == slope, (problem, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "erf"])
 def test_the_general_model_is_the_tuned_one(activation):
     problem = Problem(n=600, activation=activation)

@@ -17,6 +17,7 @@ def instance_of(problem, trial=0):
     return committee.draw(problem, streams), streams
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, 30, 3000])
 @pytest.mark.parametrize(("d", "k", "activation"), [(4, 3, "sigmoid"), (26, 2, "tanh")])
 def test_single_kernels_match_double_ones_even_when_saturated(d, k, activation, scale):

@@ -45,6 +45,7 @@ def test_sur_and_candes_logistic_constants(ratio, variance, constants):
     np.testing.assert_allclose(found, constants, rtol=1.5e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("variance", "threshold"), [(0.5, 6.6628), (1, 3.7), (4, 2.3412)])
 def test_two_clusters_are_separable_up_to_mignaccos_threshold(variance, threshold):
     settings = {"d": 1000, "sigma1": variance**0.5, "sigma2": variance**0.5}
@@ -77,6 +78,7 @@ def test_the_proximal_step_finds_the_lowest_minimum_and_counts_its_jumps():
     assert np.abs(smooth - change).max() > 0.5
 
 
+@pytest.mark.slow
 def test_least_squares_has_its_exact_learning_curve():
     d, noise = 200, 0.5
     model = {"labels": "regression", "activation": "linear", "label_noise": noise, "d": d}
@@ -151,6 +153,7 @@ def test_an_unstable_fixed_point_or_too_few_nodes_give_no_number():
     assert said.n_star is None and "not settled" in said.cautions[0]
 
 
+@pytest.mark.slow
 def test_the_command_sweeps_and_tells_a_bound_from_a_prediction(cli):
     study = (*ONE_NEURON, "problem.d=5,100,2e4", "problem.n=10,20")
     small, medium, large = json.loads(cli("theory", *study, "--json").out)

@@ -27,6 +27,7 @@ def oracle(x, y, w, name):
     return np.log(len(w)) - log_chance.mean(), -pull.T @ x / len(x)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
 @pytest.mark.parametrize(
     ("n", "d", "k"), [(1, 1, 1), (256, 5, 3), (700, 7, 2), (300, 31, 4), (260, 16, 1), (513, 3, 8)]

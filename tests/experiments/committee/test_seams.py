@@ -37,6 +37,7 @@ def test_an_activation_is_what_the_kernels_take_it_for(phi):
     np.testing.assert_allclose(phi.responses(z), [phi(z), phi(-z), phi.derivatives(z)[0]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1, -1e25])
 def test_kernels_made_from_formulas_match_them_even_when_saturated(scale):
     risk, starts, _, x, y = committee_problem(0, n=700, restarts=1, activation=ARCTAN)

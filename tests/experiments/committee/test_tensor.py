@@ -83,6 +83,7 @@ def test_population_moments_give_the_teacher(mixture, k, name):
         assert relative_error(component_start(moments, k, activation, rng), teacher) < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("components", [2, 4])
 def test_an_estimated_mixture_serves_as_well_as_the_true_one(components):
     rng, errors = np.random.default_rng(0), []

@@ -57,6 +57,7 @@ def test_bounds_and_fisher_match_the_reference(case):
     )
 
 
+@pytest.mark.slow
 def test_predicted_error_and_rate_are_within_15_percent(case):
     _, teacher, mixture = case
     rng, n = np.random.default_rng(0), 50_000

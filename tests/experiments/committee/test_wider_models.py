@@ -41,6 +41,7 @@ def trial(problem, method, number=0):
     return committee.measure(committee.draw(problem, streams), method, streams)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("training", "test"),
     [(two_components(3, sigma1=2),) * 2, (RARE, RARE), (CORRELATED,) * 2, (CORRELATED, SHIFTED)],

@@ -94,6 +94,7 @@ def test_the_model_and_its_jacobian(shape):
         np.testing.assert_allclose(found[:, column], numeric, atol=1e-7)
 
 
+@pytest.mark.slow
 def test_the_covariance_of_the_excess_moments_matches_simulation():
     shape, rng, n = algebra.Shape(0.3, 1.2, 0.4), np.random.default_rng(0), 10**8
     draws = [samplers.binned(shape.mixture(), n, rng) for _ in range(1500)]
@@ -124,6 +125,7 @@ def case_in(d, name):
     return Mixture.from_covariances([0.35, 0.65], means, covariances)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("d", "name", "options"),
     [(32, name, {}) for name in ("every", "one", "spread", "correlation")]

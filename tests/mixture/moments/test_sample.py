@@ -46,6 +46,7 @@ def test_sheppards_corrections_undo_grouping():
     np.testing.assert_allclose(found.central, Moments.exact(MIXTURE).central, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "n"),
     [

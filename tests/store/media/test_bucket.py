@@ -62,6 +62,7 @@ def test_a_large_part_goes_up_in_pieces_and_is_read_in_ranges(bucket, toy_store)
     assert gmmsim.load(bucket.url) == table
 
 
+@pytest.mark.slow
 def test_a_server_that_comes_and_goes_loses_and_doubles_no_row(bucket, intercept, sweep, toy_store):
     """Each request that changes something is lost, then fails, and then loses its answer."""
     tries = Counter()

@@ -85,6 +85,7 @@ def test_of_writers_that_race_one_wins_and_then_makes_way(out, toy_store, monkey
         assert not Store(out).is_being_written()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["before its check", "after its check"])
 def test_a_frozen_writer_loses_its_lease_and_cannot_write_past_it(out, toy_store, moment):
     command = [sys.executable, "-c", FREEZING_WRITER, out, moment]
