@@ -108,7 +108,7 @@ def test_the_width_is_known_for_a_logistic_and_sizes_can_be_per_dimension(cli):
     run("valley", "problem.a=2", "problem.d=50,100", "problem.n=log:125:4000:11", "trials=100")
     whole, per = gmmsim.boundary("s"), gmmsim.boundary("s", per="d")
     for row, divided in zip(whole, per, strict=True):
-        assert 1.5 < row["width_low"] < 9 ** (1 / 2.5) < row["width_high"] < 4
+        assert 1.4 < row["width_low"] < 9 ** (1 / 2.5) < row["width_high"] < 4
         for key in ("n_star", "low", "high"):
             assert divided[key] == pytest.approx(row[key] / row["d"])
         assert (divided["per"], divided["width"]) == ("d", row["width"])

@@ -23,7 +23,10 @@ Streams = NDArray[np.int64]
 # benchmarks/comparisons.py measured this factor on its tuning curves.
 _SEARCH_FACTOR = 1.08
 # Two curves share none of their shape if, once their crossings are aligned, rates differ by this.
-_UNLIKE = 0.12
+_UNLIKE = 0.2
+# A shift that carries a step past a cell looks far greater than it is, so the true one may be as
+# little as this share of it.
+_LEAST_SHIFT = 0.2
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
     # rest of that doubt, and the arm towards 1 shortens to match.
     null_arm = np.sqrt(max(unlikeness, 1e-3) ** 2 * squares[:, inner].sum() + sampling)
     if gap:
-        arms[inner] = min(arms[inner], (gap**2 + null_arm**2) / (2 * abs(gap)))
+        shortened = (gap**2 + null_arm**2) / (2 * abs(gap))
+        arms[inner] = min(arms[inner], max(shortened, (1 - _LEAST_SHIFT) * abs(gap)))
     ratio, low, high = np.exp([gap, gap - arms[0], gap + arms[1]]).tolist()
     return Contrast(
         ratio,

@@ -101,14 +101,12 @@ def transition_width(counts: Counts) -> Estimate | None:
     early, late = fit_boundary(counts, 0.25), fit_boundary(counts, 0.75)
     if early.crossing is None or late.crossing is None:
         return None
-    # The two may err in opposite directions, as where both lie in one gap between cells.
     start, end = early.estimate, late.estimate
-    ratios = (
-        end.value / start.value,
-        end.low / start.high,
-        end.high / start.low if start.low else np.inf,
-    )
-    return Estimate(*(max(ratio, 1.0) for ratio in ratios))
+    arms = np.array([start.log_arms[::-1], end.log_arms])
+    # Where the two intervals overlap they rest on the same cells, and may err in opposite ways.
+    below, above = arms.sum(axis=0) if start.high > end.low else np.hypot(*arms)
+    ratios = end.value / start.value * np.exp([0, -below, above])
+    return Estimate(*ratios.clip(min=1).tolist())
 
 
 @dataclass(frozen=True)

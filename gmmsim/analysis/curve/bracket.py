@@ -1,7 +1,8 @@
 """How far from its estimate a crossing may lie, through what the curve does between the cells.
 
-No number of trials shows a curve between the values tried. It is taken to be smooth there only as
-far as the neighbouring cells show it rising. Where none does, it may step anywhere in the gap.
+No number of trials shows a curve between the values tried. It may keep the slope that it had
+before a gap, and make up the rest in a step or a corner. So only cells that are seen to rise
+steadily narrow an interval to less than its gap.
 """
 
 from dataclasses import replace
@@ -12,14 +13,15 @@ from gmmsim.analysis.curve.evidence import clearance
 from gmmsim.analysis.rates import Z_95, Array, Counts
 from gmmsim.analysis.scaling import trough_among
 
-# Even on a smooth rise, the odds of the crossing's place in its gap may be off by this factor.
-_LEAST_ODDS = 2.2
-# Those of its place in the bracket, by this many times the rise across that over the rise before.
+# In a gap, the curve may be as slow as this share of its slope in the gap before.
+_SLOWEST = 0.9
+# The odds of the crossing's place in the bracket may be off by this many times the rise across
+# that over the rise before.
 _ODDS_OF_A_STEP = 0.45
 # The standard errors at which a rise, or a cell's side of the level, counts as seen.
 _SEEN = 1.28
 # On a smooth curve, the rise across a gap is at most this many times that across the next.
-_SMOOTH_RATIO = 2.0
+_SMOOTH_RATIO = 2.5
 # A stair is looked for within so many gaps, and must show by so many standard errors.
 _GAPS_NEARBY, _CLEAR_STAIR = 3, 2.5
 
@@ -36,8 +38,7 @@ def widened_for_shape(counts: Counts, level: float, interval: Array) -> tuple[fl
 
 def _upper_end(counts: Counts, level: float, crossing: float, high: float) -> float:
     at, (split, clear) = counts.at, clearance(counts, level)
-    after = int(np.searchsorted(at, crossing))
-    ends = [high, _moved(crossing, at[after - 1], at[after], _LEAST_ODDS)]
+    ends = [high, _carried_on(counts, level, int(np.searchsorted(at, crossing)) - 1)]
 
     # The bracket is between the nearest cells that are surely below and above the level.
     sure = np.flatnonzero(clear > Z_95)
@@ -48,15 +49,25 @@ def _upper_end(counts: Counts, level: float, crossing: float, high: float) -> fl
 
     # Success may wait on a shelf just short of the level, and then jump.
     last = int(np.searchsorted(at, high)) - 1
-    if last < len(at) - 1 and (last < split or clear[last] < _SEEN):
-        ends.append(_moved(high, at[last], at[last + 1], _odds_of_a_jump(counts, last)))
-    return max(ends)
+    if last < len(at) - 1 and (last < split or clear[last] < _SEEN) and _may_jump(counts, last):
+        ends.append(at[last + 1])
+    return float(max(ends))
 
 
-def _odds_of_a_jump(counts: Counts, gap: int) -> float:
-    """Over 1 if the rise from that cell to the next is far greater than one beside it.
+def _carried_on(counts: Counts, level: float, cell: int) -> float:
+    """Where the line through this cell and the one before meets the level, or else the next cell."""
+    at, rates = counts.at, counts.rates
+    if cell == 0 or rates[cell] <= rates[cell - 1]:
+        return float(at[cell + 1])
+    slope = _SLOWEST * (rates[cell] - rates[cell - 1]) / (at[cell] - at[cell - 1])
+    error = np.sqrt(level * (1 - level) / counts.trials[cell])
+    return float(min(at[cell] + (level - rates[cell] + error) / slope, at[cell + 1]))
 
-    Infinite on a stair, where the rises nearby slacken and then quicken again.
+
+def _may_jump(counts: Counts, gap: int) -> bool:
+    """Whether the rise from that cell to the next is far greater than one beside it.
+
+    Or whether it is on a stair, where the rises nearby slacken and then quicken again.
     """
     start = max(gap - _GAPS_NEARBY, 0)
     counts, gap = counts[start : gap + _GAPS_NEARBY + 2], gap - start
@@ -65,9 +76,9 @@ def _odds_of_a_jump(counts: Counts, gap: int) -> float:
     errors = 0.5 * np.sqrt(1 / counts.trials[1:] + 1 / counts.trials[:-1])
     margins = _CLEAR_STAIR * np.hypot.outer(errors / widths, errors / widths)
     if trough_among(rises / widths, margins) is not None:
-        return np.inf
+        return True
     beside = (rises.clip(min=0) + errors / 2)[max(gap - 1, 0) : gap + 2].min()
-    return float(max((rises[gap] - errors[gap]) / beside / _SMOOTH_RATIO, 1) ** 2)
+    return bool(rises[gap] - errors[gap] > _SMOOTH_RATIO * beside)
 
 
 def _odds_of_a_step(counts: Counts, start: int, stop: int) -> float:

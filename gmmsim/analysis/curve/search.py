@@ -35,11 +35,12 @@ _MOST_TO_TELL_A_SIDE = 0.16
 _FEWEST = 20
 # New trials go inside the ends of the interval, so that it comes to rest on nearby cells,
 # but no further than this many logits from the level: the less, if that is beyond the precision.
-_INSIDE, _LOGITS, _BEYOND_PRECISION = 0.7, (0.6, 1.5), 1.3
+_INSIDE, _LOGITS, _BEYOND_PRECISION = 0.6, (0.6, 1.5), 1.3
 # The ladder starts this many logits past the level, or at this multiple of n* if that is sooner.
 _CLEAR_LOGITS, _LONGEST_RISE = 1.3, 1.6
 # A round adds this share of the trials that seem to be missing, within limits on the growth.
-_PACE, _GROWTH = 0.35, (0.08, 1.0)
+# At twice the pace, searches overshoot their precision and take a fifth more trials.
+_PACE, _GROWTH = 0.25, (0.08, 0.5)
 
 
 @dataclass(frozen=True)

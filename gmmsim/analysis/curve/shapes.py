@@ -1,7 +1,8 @@
 """The shapes that a rising success curve may take: the prior behind every boundary's interval.
 
 Each shape crosses the level at 0, where its logit has slope 1, so a curve is a shape, a crossing
-and a slope. The shapes have skew, light or heavy tails, floors, ceilings and further steps.
+and a slope. The shapes have skew, light or heavy tails, floors, ceilings and further steps. Some
+have a corner at the crossing, with slopes whose geometric mean is 1.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,9 @@ _FLOOR, _CEILING, _BOTH, _SHELF = 0.44, 0.44, 0.1, 0.7
 # The most that skew and tails change the log of the logit's slope. Tails of ±0.5 are those of a
 # normal and of a Cauchy distribution.
 _SKEW, _TAILS = 0.9, 0.45
+# The share of shapes with a corner at the crossing, and the range of what it adds to one side's log
+# slope and takes from the other's. Milder corners are covered by skew.
+_CORNERS, _SHARPNESS = 0.2, (0.7, 1.4)
 # Shapes are tabulated at distances 0.01·sinh(0.02·row): in steps of 2%, out to 300.
 _NEAREST, _STEP, _ROWS_A_SIDE = 0.01, 0.02, 550
 ROWS = 2 * _ROWS_A_SIDE + 1
@@ -54,15 +58,24 @@ def shapes_through(level: float) -> Shapes:
     distances = _NEAREST * np.sinh(_STEP * np.arange(-_ROWS_A_SIDE, _ROWS_A_SIDE + 1))
     curves = logit(_curves(grid, level)) - logit(level)
     logits = np.empty((len(curves), ROWS))
-    for row, curve, slopes in zip(logits, curves, np.gradient(curves, grid, axis=1), strict=True):
+    for row, curve, corner in zip(logits, curves, _corners(len(curves)), strict=True):
         crossing = np.interp(0, curve, grid)
-        row[:] = np.interp(crossing + distances / np.interp(crossing, grid, slopes), grid, curve)
+        slope = np.interp(crossing, grid, np.gradient(curve, grid))
+        stretch = np.exp(corner * np.sign(distances)) / slope
+        row[:] = np.interp(crossing + distances * stretch, grid, curve)
     before, after = logits[:, row_at(np.array([-0.5, 0.5]))].T
     order = np.argsort(after / -before).reshape(FAMILIES, -1).T.ravel()
     rates = expit(logit(level) + logits[order].T.copy())
     log_ratios = np.log(np.vstack([rates / level, (1 - rates) / (1 - level)])).astype(np.float32)
     few = log_ratios.reshape(2 * ROWS, -1, FAMILIES)[:, ::8].reshape(2 * ROWS, -1)
     return Shapes(rates.astype(np.float32), log_ratios, few)
+
+
+def _corners(count: int) -> Array:
+    """For each shape, half the log of its slope after the crossing over that before."""
+    draws = 2 * (np.sqrt(31) * np.arange(count) % 1) - 1
+    sizes = np.interp(np.abs(draws), [0, _CORNERS], _SHARPNESS, right=0)
+    return np.sign(draws) * sizes
 
 
 def _curves(grid: Array, level: float) -> Array:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import SMOOTH, Breaks
+from gmmsim.analysis.surface.bends import bulge, widening
 from gmmsim.analysis.surface.check import check_fit
 from gmmsim.analysis.surface.creases import NO_SUSPECT, Suspect, likeliest_suspect
 from gmmsim.analysis.surface.law import Law, nearest_law
-from gmmsim.analysis.surface.posterior import Posterior, fit_posterior
+from gmmsim.analysis.surface.posterior import fit_posterior
 from gmmsim.analysis.surface.trials import Trials
 
 # With a larger standard error in the log of the slope, the trials have not shown success rising.
@@ -85,10 +86,11 @@ class FittedSurface:
         status = np.full(len(nodes), "undetermined", object)
         height, error = np.zeros((2, len(nodes)))
         if self.fit is not None:
-            height, error = self.fit.posterior.field("height", nodes)
-            error = np.hypot(error, _bulge(self.fit.posterior, nodes, height))
+            posterior = self.fit.posterior
+            height, error = posterior.field("height", nodes)
+            error = np.hypot(error * widening(posterior, nodes), bulge(posterior, nodes))
             least, most = np.log([self.trials.n.min(), self.trials.n.max()])
-            rises = self.fit.posterior.field("log_slope", nodes)[1] < _MOST_SLOPE_ERROR
+            rises = posterior.field("log_slope", nodes)[1] < _MOST_SLOPE_ERROR
             status[rises & (error < _MOST_HEIGHT_ERROR) & (least <= height) & (height <= most)] = (
                 "found"
             )
@@ -120,22 +122,3 @@ def _with(breaks: Breaks, suspect: Suspect) -> Breaks:
         return replace(breaks, odd=(*breaks.odd, *nodes))
     beside = tuple(dict.fromkeys((*breaks.beside, *nodes)))
     return replace(breaks, creases=(*breaks.creases, suspect.crease), beside=beside)
-
-
-def _bulge(posterior: Posterior, nodes: Array, height: Array) -> Array:
-    """How far the surface lies from straight lines between the neighbouring values of each axis.
-
-    No trial tells a smooth bend there from a sharp one, so the standard error grows by this much.
-    Beside a node that is apart, it may even jump from the one value's height to the other's.
-    """
-    squares, is_rough = np.zeros(len(nodes)), posterior.basis.tents(nodes).any(axis=1)
-    for index, spacing in enumerate(posterior.basis.spacings):
-        after = np.searchsorted(spacing.values, nodes[:, index]).clip(1, len(spacing.values) - 1)
-        sides = np.array([nodes, nodes])
-        sides[:, :, index] = spacing.values[[after - 1, after]]
-        first, last = spacing.position(sides[:, :, index])
-        share = (spacing.position(nodes[:, index]) - first) / (last - first)
-        left, right = (posterior.field("height", side)[0] for side in sides)
-        squares += (height - left - share * (right - left)) ** 2
-        squares += is_rough * share * (1 - share) * (right - left) ** 2
-    return np.sqrt(squares)

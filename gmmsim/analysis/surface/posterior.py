@@ -42,6 +42,10 @@ class Posterior:
         variance = np.sum(terms @ self.covariance[block, block] * terms, axis=1)
         return terms @ self.weights[block], np.sqrt(variance)
 
+    def heights(self, nodes: Array) -> Array:
+        """The mean of log n*, which is far cheaper than its standard deviation."""
+        return self.basis.at(nodes) @ self.weights[self.blocks[0]]
+
     def covariance_of(self, sums_of_terms: Array) -> Array:
         """Between linear functions of log n*, each given as a row of weights on the basis."""
         return sums_of_terms @ self.covariance[self.blocks[0], self.blocks[0]] @ sums_of_terms.T

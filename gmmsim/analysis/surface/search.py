@@ -16,6 +16,7 @@ from gmmsim.analysis.curve import ladder
 from gmmsim.analysis.curve.search import SearchSettings
 from gmmsim.analysis.rates import Z_95, Array
 from gmmsim.analysis.surface.basis import Basis
+from gmmsim.analysis.surface.bends import widening
 from gmmsim.analysis.surface.estimates import FittedSurface
 from gmmsim.analysis.surface.posterior import Posterior
 from gmmsim.analysis.surface.trials import Indices, Mask, Trials, decisive_misses
@@ -34,7 +35,7 @@ _CHECK_SHARE, _WORTH_CHECKING = 0.2, -1.5
 # While that factor favours it, so many further rounds are run for its sake.
 _MOST_CHECKS = 2
 # So many rungs of the nodes' ladders are tried. If one fails, all are.
-_RUNGS = 48
+_RUNGS = 64
 # In log n, from n*. A nearer rung would mostly repeat the search.
 _NEAREST_RUNG = 0.3
 # After a dip is seen, the ladders start lower by this factor.
@@ -141,6 +142,7 @@ class SurfaceSearch:
             return wanted + self._scout(surface.trials, fitted)
         posterior, trials, nodes = surface.fit.posterior, surface.trials, self._terrain.nodes
         height, error = posterior.field("height", nodes)
+        error *= widening(posterior, nodes)
         limits = [self._terrain.limits(node) for node in range(len(nodes))]
         least, most = np.log(np.array(limits, float)).T
         in_reach = (height - Z_95 * error < most) & (height + Z_95 * error > least)
@@ -202,13 +204,14 @@ class SurfaceSearch:
             return tallies.get((node, float(n)), (0, 0))
 
         has_failed = any(ladder.disagrees(*tally(*rung), self._level) for rung in self._rungs)
-        if not self._rungs or (has_failed and not self._has_dipped):
-            self._has_dipped = has_failed
-            # Once there is a dip, what seems a node's n* may be the far side of its own.
-            reach = _BELOW_A_DIP if has_failed else 1
-            every = rungs_of(np.flatnonzero(open_nodes & (height > 0)).tolist(), reach)
+        self._has_dipped |= has_failed
+        climbers = np.flatnonzero(open_nodes & (height > 0)).tolist()
+        if self._has_dipped:
+            # What seems a node's n* may be the far side of its own dip, and its ladder follows it.
+            self._rungs = list(dict.fromkeys(self._rungs + rungs_of(climbers, _BELOW_A_DIP)))
+        elif not self._rungs and (every := rungs_of(climbers, 1)):
             spread = (np.arange(_RUNGS) * _GOLDEN % 1 * len(every)).astype(int)
-            self._rungs += every if has_failed or not every else [every[at] for at in spread]
+            self._rungs = [every[at] for at in spread]
         # To show its dip, each node must also show by itself that success rose before that.
         wanted, opening = Round(), self._opening * (4 if self._has_dipped else 1)
         for node, n in self._rungs:
@@ -244,6 +247,8 @@ class SurfaceSearch:
         candidates = np.sort(ranked[unsettled[ranked]][:_MOST_CANDIDATES])
         nodes, n = self._terrain.nodes[candidates], n[candidates]
         covariance = posterior.covariance_of(posterior.basis.at(nodes))
+        # Where the surface bends, a variance counts for more. So those nodes get more trials.
+        emphasis = error[candidates] ** 2 / covariance.diagonal()
         rates, derivatives = posterior.rates(nodes, n)
         information = each * (derivatives[0] ** 2 / (rates * (1 - rates) + 1e-9) + 1e-6)
         costs = [
@@ -251,9 +256,10 @@ class SurfaceSearch:
             for node, size in zip(candidates.tolist(), n, strict=True)
         ]
         for _ in range(lots):
-            variances = covariance.diagonal()
-            noise = variances + 1 / information
-            gains = (variances / variances.max()) ** (_POWER - 1) @ covariance**2 / noise / costs
+            variances = emphasis * covariance.diagonal()
+            noise = covariance.diagonal() + 1 / information
+            needs = emphasis * (variances / variances.max()) ** (_POWER - 1)
+            gains = needs @ covariance**2 / noise / costs
             # Symmetry makes ties, which rounding errors must not be left to break.
             best = int(np.argmax(gains >= gains.max() * (1 - 1e-6)))
             covariance = covariance - np.outer(covariance[best], covariance[best] / noise[best])

@@ -24,9 +24,30 @@ def fitted(successes, trials=20, level=0.5):
 def test_an_exact_logistic_gives_its_own_quantile(level):
     found = fitted(1e5 * expit(2 * np.log(N / 700)), 1e5, level)
     truth = 700 * np.sqrt(level / (1 - level))
-    assert found.crossing == pytest.approx(truth, rel=0.02)
+    assert found.crossing == pytest.approx(truth, rel=0.05)
     # However many the trials, the curve's shape between two n stays in doubt.
-    assert N[truth > N].max() < found.low < truth < found.high < N[truth < N].min()
+    before, after = N[truth > N].max(), N[truth < N].min()
+    assert before <= round(found.low) < truth < found.high < after
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [
+        lambda x: np.interp(x, [-0.25, 0, 1.5], [0, 0.5, 1]),
+        lambda x: np.interp(x, [-2, 0, 0.2], [0, 0.5, 1]),
+        lambda x: 0.6 * expit(1.5 * x) + 0.4 * (x > 0),
+    ],
+    ids=["a corner, then slow", "slow, then a corner", "a jump in a rise"],
+)
+def test_a_corner_or_a_jump_is_covered_wherever_it_falls_among_the_cells(rate):
+    for truth in np.geomspace(410, 790, 12):
+        found = fitted(2000 * rate(np.log(N / truth)), 2000, 0.5)
+        assert found.low <= truth <= found.high
+
+
+def test_cells_that_rise_steadily_narrow_the_interval_within_its_gap():
+    found = fitted(1e5 * expit(np.log(N / 560)), 1e5, 0.5)
+    assert 440 < found.low < 560 < found.high < 700
 
 
 @pytest.mark.parametrize(
