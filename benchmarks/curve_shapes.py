@@ -41,6 +41,8 @@ TUNING: dict[str, Shape] = {
     "two steps, shelf at 0.35": lambda x, level: 0.35 * expit(3 * x) + 0.65 * expit(5 * (x - 1.5)),
     "a step on a slow rise": lambda x, level: 0.5 * expit(x) + 0.5 * expit(40 * x),
     "shelves at 0.1 and 0.42": lambda x, level: 0.1 + 0.32 * (x > -1.1) + 0.58 * expit(25 * x),
+    "a corner at 0.5": lambda x, level: float(np.interp(x, [-0.25, 0, 1.5], [0, 0.5, 1])),
+    "a jump, late in a slow rise": lambda x, level: 0.6 * ndtr(0.7 * x) + 0.4 * (x > 0.2),
 }
 
 # These were invented once the posterior was fixed; the allowance for steps was then tuned on them.

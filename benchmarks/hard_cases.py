@@ -35,52 +35,55 @@ def _notch(x: Array, centre: float, width: float) -> Array:
 
 
 CURVES: dict[str, Curve] = {
-    "smooth: probit": lambda x: ndtr(2.2 * x),
-    "smooth: gamma, shape 4": lambda x: gammainc(4, 4 * np.exp(np.minimum(x, 50))),
-    "smooth: a logistic cubed": lambda x: expit(3 * x) ** 3,
-    "step: 0 to 1": lambda x: np.where(x > 0, 1.0, 0.0),
-    "step: 0.3 to 0.7": lambda x: 0.3 + 0.4 * (x > 0),
-    "step: late in a slow rise": lambda x: 0.6 * ndtr(0.7 * x) + 0.4 * (x > 0.2),
-    "step: five stairs": lambda x: np.mean([expit(14 * (x - 0.45 * k)) for k in range(5)], 0),
-    "step: 0, 0.6, 0.9": lambda x: 0.6 * expit(30 * x) + 0.3 * (x > 1.6),
-    "dip: narrow, at 2.5 n*": lambda x: expit(9 * x) * (1 - _notch(x, 0.92, 0.07)),
-    "dip: wide, at 5 n*": lambda x: expit(5 * x) * (1 - 0.9 * _notch(x, 1.6, 0.35)),
-    "dip: to 0.2, at 3 n*": lambda x: ndtr(3 * x) * (1 - 0.8 * _notch(x, 1.1, 0.22)),
-    "kink: slow, then fast": _through((-3, 0), (-0.1, 0.42), (0.35, 1)),
-    "kink: fast, then slow": _through((-0.3, 0), (0.03, 0.56), (2.5, 1)),
-    "kink: at the level": _through((-0.25, 0), (0, 0.5), (1.5, 1)),
-    "floor: 0.25, one guess in four": lambda x: 0.25 + 0.75 * ndtr(4 * x),
-    "floor: 0.38, steep": lambda x: 0.38 + 0.62 * expit(16 * x),
-    "floor: 0.15, ceiling 0.65": lambda x: 0.15 + 0.5 * expit(7 * x),
-    "heavy tails: Student's t, 1.5": lambda x: stdtr(1.5, 4 * x),
-    "heavy tails: a cusp": lambda x: 0.5 + 0.5 * np.sign(x) * (1 - (1 + 9 * np.abs(x)) ** -0.6),
-    "heavy tails: Pareto": lambda x: -np.expm1(-1.3 * np.maximum(x, 0)),
+    "smooth: logistic, slope 3.3": lambda x: expit(3.3 * x),
+    "smooth: χ² error, 40 parameters": lambda x: gammainc(20, 20 * np.exp(np.minimum(x, 50))),
+    "smooth: the best of three tries": lambda x: 1 - ndtr(-1.4 * x) ** 3,
+    "step: 0.05 to 0.95": lambda x: 0.05 + 0.9 * (x > 0),
+    "step: 0.4 to 0.8": lambda x: 0.4 + 0.4 * (x > 0),
+    "step: out of a slow rise, to 1": lambda x: np.where(x > 0, 1, 0.7 * expit(1.2 * x)),
+    "step: early in a fast rise": lambda x: 0.7 * ndtr(2.5 * x) + 0.3 * (x > -0.15),
+    "step: uneven stairs": lambda x: 0.2 * (x > -0.9) + 0.45 * expit(18 * x) + 0.35 * (x > 0.55),
+    "dip: to 0, at 2 n*": lambda x: ndtr(6 * x) * (1 - _notch(x, 0.7, 0.1)),
+    "dip: a V, at 4 n*": _through((-0.4, 0), (0.4, 1), (1, 1), (1.4, 0.05), (1.8, 1)),
+    "dip: to 0.15, at 6 n*": lambda x: expit(4 * x) * (1 - 0.85 * _notch(x, 1.8, 0.25)),
+    "kink: at the level, then fast": _through((-1.8, 0), (0, 0.5), (0.35, 1)),
+    "kink: just past the level": _through((-0.45, 0), (0, 0.53), (2, 1)),
+    "kink: two, about a slow middle": _through((-0.7, 0), (-0.4, 0.38), (0.3, 0.6), (0.5, 1)),
+    "floor: 1/3": lambda x: (1 + 2 * expit(5 * x)) / 3,
+    "floor: 0.43, then a ramp": _through((0, 0.43), (0.7, 1)),
+    "floor: 0.08, ceiling 0.6": lambda x: 0.08 + 0.52 * ndtr(3.5 * x),
+    "heavy tails: Student's t, 0.7": lambda x: stdtr(0.7, 6 * x),
+    "heavy tails: Lévy": lambda x: 2 * ndtr(-1 / np.sqrt(np.maximum(6 * x, 1e-9))),
+    "heavy tails: on the left alone": lambda x: np.where(x < 0, stdtr(1, 4 * x), ndtr(3.2 * x)),
 }
 
-_SQUARE, _CUBE = lattice(8, 6), lattice(5, 5, 4)
+_SQUARE, _CUBE = lattice(7, 8), lattice(4, 6, 5)
 SURFACES: dict[str, tuple[Known, Array]] = {
-    "smooth: a saddle": (Known(lambda x, y, z: 8 + 1.5 * (x - 0.4) * (y - 0.6) + z**2), _CUBE),
-    "kink: round a circle": (
-        Known(lambda x, y: 8 + 1.8 * np.abs(np.hypot(x, y) - 0.75)),
-        _SQUARE,
-    ),
-    "kink: the worst of three costs": (
-        Known(lambda x, y, z: 7.5 + np.max([1.6 * x, 1.3 - y, 0.2 + 1.1 * z], axis=0)),
+    "smooth: a hill": (
+        Known(lambda x, y, z: 8 + np.exp(-3 * (x - 0.3) ** 2 - 2 * (y - 0.7) ** 2) + 1.2 * z),
         _CUBE,
     ),
-    "step: twofold, obliquely": (
-        Known(lambda x, y: 8 + x + 0.7 * (y > 0.25 + 0.55 * x)),
+    "kink: along a parabola": (Known(lambda x, y: 8 + 1.6 * np.abs(y - x**2) + 0.5 * x), _SQUARE),
+    "kink: the best of two methods": (
+        Known(lambda x, y, z: 8 + np.minimum(2 * x + 0.4 * z, 1.5 - 1.2 * y + z)),
+        _CUBE,
+    ),
+    "step: in one corner": (
+        Known(lambda x, y: 8 + 0.8 * y + 0.6 * (np.hypot(1 - x, y) < 0.55)),
         _SQUARE,
     ),
-    "dip: at 3 n*, over half the nodes": (
+    "dip: at 2.5 n*, along one side": (
         Known(
-            lambda x, y: 8 + x - y,
-            lambda t, x, y: expit(5 * t) * (1 - (x > 0.5) * _notch(t, 1.1, 0.2)),
+            lambda x, y: 8 + 1.3 * x * y,
+            lambda t, x, y: ndtr(3.5 * t) * (1 - 0.95 * (y < 0.4) * _notch(t, 0.92, 0.2)),
         ),
         _SQUARE,
     ),
-    "floor 0.3 and heavy tails": (
-        Known(lambda x, y: 8 + x * y - np.cos(2 * x), lambda t, *_: 0.3 + 0.7 * stdtr(2, 3.5 * t)),
+    "floor to 0.35, and heavy tails": (
+        Known(
+            lambda x, y: 8 + np.sin(2.5 * x) - y,
+            lambda t, x, y: 0.35 * y + (1 - 0.35 * y) * stdtr(1.2, 4.5 * t),
+        ),
         _SQUARE,
     ),
 }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gmmsim.api.rows import Rows
 from gmmsim.api.stores import boundaries_of, rates_of
 from gmmsim.api.surfaces import n_stars_of
+from gmmsim.experiments.code import is_built_in
 from gmmsim.results.nodes import all_n_stars
 from gmmsim.spec.experiment import Experiment
 from gmmsim.store.media.location import Location
@@ -123,7 +124,8 @@ def run_checked(study: Study, *, quiet: bool = False) -> Run:
                 rows = rates_of(results)
     finally:  # last, since the figures and tables are what ask theory
         try:
-            results.keep_notes()
+            # Every reader has a built-in experiment's code, so its dear shapes can wait.
+            results.keep_notes(with_shapes=not is_built_in(study.config["experiment"] or ""))
         except OSError as error:
             log.warning("theory and doubts could not be kept in %s: %s", study.out, error)
     return Run(

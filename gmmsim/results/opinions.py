@@ -124,10 +124,10 @@ class Opinions:
                 blames[Blame(reason, budget or None)] += count
         return blames
 
-    def keep(self, cells: Iterable[Values]) -> None:
+    def keep(self, cells: Iterable[Values], *, with_shapes: bool) -> None:
         """Leave the answers in the store, with all that is quick to ask about these settings."""
         for values in {self._question(each): each for each in cells}.values():
-            for name in self.shapes:
+            for name in self.shapes if with_shapes else ():
                 with suppress(Exception):  # a figure that asks for this shape will report it
                     self.shape(name, values)
             for topic in _TOPICS:

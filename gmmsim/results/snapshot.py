@@ -200,9 +200,9 @@ class Results:
         """A bound on n* that the experiment knows only up to a constant."""
         return self.opinions.shape(name, curve.tallies[0].values)
 
-    def keep_notes(self) -> None:
+    def keep_notes(self, *, with_shapes: bool) -> None:
         """Leave what the experiment has said in the store, for those who read without its code."""
-        self.opinions.keep(tally.values for tally in self.tallies)
+        self.opinions.keep((tally.values for tally in self.tallies), with_shapes=with_shapes)
 
     def axis_of(self, tallies: Sequence[Tally], along: str) -> Axis:
         """The range of a curve's cells."""

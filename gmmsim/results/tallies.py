@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from gmmsim import waiting
 from gmmsim.results.grouping import Values
@@ -108,16 +110,24 @@ class Fold:
         self._open_tallies(table, groups)
         if self._outcome:
             self._count_failures(table[self._outcome], groups, news == ledger.FAILED)
-        if self._opinions:
-            metrics = table.select(["trial", *self._metrics])
-            for cell_id, rows in groups.items():
-                tally, states = self._by_cell[cell_id], news[rows]
-                successes = metrics.take(rows[states == ledger.SUCCEEDED])
-                failures = metrics.take(rows[states == ledger.FAILED])
-                doubts = self._opinions.doubts(cell_id, tally.values, successes)
-                for reason, count in doubts.items():
-                    _count(tally.doubts, reason, count)
-                tally.blames.update(self._opinions.blames(cell_id, tally.values, failures))
+        if self._opinions and groups:
+            self._examine(table.select(["trial", *self._metrics]), groups, news)
+
+    def _examine(
+        self, metrics: pa.Table, groups: Mapping[str, Numbers], news: NDArray[np.uint8]
+    ) -> None:
+        assert self._opinions is not None
+        kinds = ledger.SUCCEEDED, ledger.FAILED
+        parts = [rows[news[rows] == kind] for rows in groups.values() for kind in kinds]
+        # One `take` and many slices, since each `take` of a wide table is slow.
+        ordered, ends = metrics.take(np.concatenate(parts)), np.cumsum([0, *map(len, parts)])
+        tables = (ordered[start:stop] for start, stop in pairwise(ends.tolist()))
+        for cell_id in groups:
+            tally, successes, failures = self._by_cell[cell_id], next(tables), next(tables)
+            doubts = self._opinions.doubts(cell_id, tally.values, successes)
+            for reason, count in doubts.items():
+                _count(tally.doubts, reason, count)
+            tally.blames.update(self._opinions.blames(cell_id, tally.values, failures))
 
     def _open_tallies(self, table: pa.Table, groups: Mapping[str, Numbers]) -> None:
         """For the cells that no earlier table held."""

@@ -21,7 +21,7 @@ _ODDS_OF_A_STEP = 0.45
 # The standard errors at which a rise, or a cell's side of the level, counts as seen.
 _SEEN = 1.28
 # On a smooth curve, the rise across a gap is at most this many times that across the next.
-_SMOOTH_RATIO = 2.5
+_SMOOTH_RATIO = 1.5
 # A stair is looked for within so many gaps, and must show by so many standard errors.
 _GAPS_NEARBY, _CLEAR_STAIR = 3, 2.5
 

@@ -32,15 +32,15 @@ _BRACKETED, _CERTAIN = 1.64, 2.5
 # With this share of max_trials at a value, a search stops asking which side of the level it is on.
 _MOST_TO_TELL_A_SIDE = 0.16
 # With fewer than this many times the opening's trials, a lucky run looks like a steep curve.
-_FEWEST = 20
+_FEWEST = 28
 # New trials go inside the ends of the interval, so that it comes to rest on nearby cells,
 # but no further than this many logits from the level: the less, if that is beyond the precision.
 _INSIDE, _LOGITS, _BEYOND_PRECISION = 0.6, (0.6, 1.5), 1.3
 # The ladder starts this many logits past the level, or at this multiple of n* if that is sooner.
 _CLEAR_LOGITS, _LONGEST_RISE = 1.3, 1.6
 # A round adds this share of the trials that seem to be missing, within limits on the growth.
-# At twice the pace, searches overshoot their precision and take a fifth more trials.
-_PACE, _GROWTH = 0.25, (0.08, 0.5)
+# Rounds that may double the trials overshoot the precision, and take a quarter more in all.
+_PACE, _GROWTH = 0.2, (0.08, 0.33)
 
 
 @dataclass(frozen=True)

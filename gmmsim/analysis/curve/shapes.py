@@ -2,7 +2,7 @@
 
 Each shape crosses the level at 0, where its logit has slope 1, so a curve is a shape, a crossing
 and a slope. The shapes have skew, light or heavy tails, floors, ceilings and further steps. Some
-have a corner at the crossing, with slopes whose geometric mean is 1.
+have a corner or a jump at the crossing, and their slope is that of the curve they were made from.
 """
 
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ _FLOOR, _CEILING, _BOTH, _SHELF = 0.44, 0.44, 0.1, 0.7
 _SKEW, _TAILS = 0.9, 0.45
 # The share of shapes with a corner at the crossing, and the range of what it adds to one side's log
 # slope and takes from the other's. Milder corners are covered by skew.
-_CORNERS, _SHARPNESS = 0.2, (0.7, 1.4)
+_CORNERS, _SHARPNESS = 0.12, (0.7, 1.4)
+# The share that jump to the level or from it, and by how many logits.
+_JUMPS, _HEIGHTS = 0.12, (0.8, 2.5)
 # Shapes are tabulated at distances 0.01·sinh(0.02·row): in steps of 2%, out to 300.
 _NEAREST, _STEP, _ROWS_A_SIDE = 0.01, 0.02, 550
 ROWS = 2 * _ROWS_A_SIDE + 1
@@ -58,11 +60,10 @@ def shapes_through(level: float) -> Shapes:
     distances = _NEAREST * np.sinh(_STEP * np.arange(-_ROWS_A_SIDE, _ROWS_A_SIDE + 1))
     curves = logit(_curves(grid, level)) - logit(level)
     logits = np.empty((len(curves), ROWS))
-    for row, curve, corner in zip(logits, curves, _corners(len(curves)), strict=True):
+    for row, curve, broken in zip(logits, curves, _broken(distances, len(curves)), strict=True):
         crossing = np.interp(0, curve, grid)
         slope = np.interp(crossing, grid, np.gradient(curve, grid))
-        stretch = np.exp(corner * np.sign(distances)) / slope
-        row[:] = np.interp(crossing + distances * stretch, grid, curve)
+        row[:] = np.interp(crossing + broken / slope, grid, curve)
     before, after = logits[:, row_at(np.array([-0.5, 0.5]))].T
     order = np.argsort(after / -before).reshape(FAMILIES, -1).T.ravel()
     rates = expit(logit(level) + logits[order].T.copy())
@@ -71,11 +72,13 @@ def shapes_through(level: float) -> Shapes:
     return Shapes(rates.astype(np.float32), log_ratios, few)
 
 
-def _corners(count: int) -> Array:
-    """For each shape, half the log of its slope after the crossing over that before."""
-    draws = 2 * (np.sqrt(31) * np.arange(count) % 1) - 1
-    sizes = np.interp(np.abs(draws), [0, _CORNERS], _SHARPNESS, right=0)
-    return np.sign(draws) * sizes
+def _broken(distances: Array, count: int) -> Array:
+    """For each shape, the distances at which to read its smooth curve, to give a corner or jump."""
+    draws = 2 * (np.sqrt(31) * np.arange(count)[:, None] % 1) - 1
+    sides = np.sign(draws * distances)
+    corners = np.interp(np.abs(draws), [0, _CORNERS], _SHARPNESS, right=0)
+    jumps = np.interp(np.abs(draws), [1 - _JUMPS, 1], _HEIGHTS, left=0)
+    return distances * np.exp(corners * sides) + jumps * np.sign(distances) * (sides > 0)
 
 
 def _curves(grid: Array, level: float) -> Array:

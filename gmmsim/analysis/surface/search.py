@@ -29,9 +29,9 @@ _GROWTH = 1 / 6
 # A round's trials go out in this many lots, each to one node.
 _LOTS = 64
 # The share of them that goes to the least tried nodes, where the surface could be wrong unseen.
-_EVEN_SHARE = 0.1
+_EVEN_SHARE = 0.05
 # The share that checks the likeliest kink, step or odd node, if its log Bayes factor is over this.
-_CHECK_SHARE, _WORTH_CHECKING = 0.2, -1.5
+_CHECK_SHARE, _WORTH_CHECKING = 0.2, -0.5
 # While that factor favours it, so many further rounds are run for its sake.
 _MOST_CHECKS = 2
 # So many rungs of the nodes' ladders are tried. If one fails, all are.
@@ -47,7 +47,7 @@ _MOST_CANDIDATES = 500
 # The search lowers the sum of this power of the variances, which the worst nodes dominate.
 _POWER = 10
 # Logits either side of n*. Nearer leaves the slope unknown; further depends on the curve's shape.
-_OFFSET = 0.6
+_OFFSET = 0.5
 # A node whose held-out surprise passes this gets more trials, to confirm or clear it.
 _SUSPICIOUS = 2.3
 _TRIALS_AT_A_LIMIT = 200

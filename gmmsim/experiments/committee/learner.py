@@ -20,7 +20,7 @@ _AGREEMENT_ON_THE_WAY = 0.2
 _SAME_LOSS = 1e-3
 # A start is heading for a known minimum once it aims this near, as a share of its norm, and is at
 # most so far above it, in log-likelihood for each weight.
-_NEAR, _ABOVE = 0.15, 1.5
+_NEAR, _ABOVE = 0.2, 3.0
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,13 @@ class Learned:
 
 @dataclass
 class _Basin:
-    """The surroundings of a minimum. It remembers whether a solver's path has entered them."""
+    """What leads to a minimum: its surroundings, and those of the start that found it.
+
+    It remembers whether a solver's path has entered them.
+    """
 
     evidence: Evidence
+    start: Array
     weights: Array
     loss: float
     is_entered: bool = False
@@ -50,6 +54,10 @@ class _Basin:
         if 0 < above < _ABOVE * w.size:
             self.is_entered = self.evidence.model.relative_error(w, self.weights) < _NEAR
         return self.is_entered
+
+    def holds(self, start: Array) -> bool:
+        """Starts that are eased in mostly come together before they are solved."""
+        return self.evidence.model.relative_error(start, self.start) < _NEAR
 
 
 def draw_starts(
@@ -107,8 +115,11 @@ def _best_of(
 ) -> Learned:
     """Try starts until a second one agrees with the lowest training loss, and keep that."""
     objective, tried, losses = evidence.objective, [], []
-    basin = None
+    basin, solves = None, 0
     for candidate in candidates:
+        solves += 1
+        if basin and basin.holds(candidate):
+            break
         tried.append(solve(candidate, basin))
         if basin and basin.is_entered:
             break
@@ -118,20 +129,26 @@ def _best_of(
         if _two_agree(gaps, [each.solution for each in tried]):
             break
         if gaps[-1] == 0 and evidence.is_rough:
-            is_minimum = solution.converged[0]
-            basin = _Basin(evidence, solution.weights[0], losses[-1]) if is_minimum else None
+            found = _Basin(evidence, candidate, solution.weights[0], losses[-1])
+            basin = found if solution.converged[0] else None
     # Ends at one minimum differ by rounding, which must not decide the order of the neurons.
     first_of_the_best = np.argmax(gaps <= _SAME_LOSS)
-    return replace(tried[first_of_the_best], solves=len(tried))
+    return replace(tried[first_of_the_best], solves=solves)
 
 
 def _two_agree(gaps: Array, ends: list[Solution]) -> bool:
-    """`gaps` are the ends' distances from the best, in log-likelihood."""
-    lowest = [ends[index] for index in np.argsort(gaps)[:2]]
+    """`gaps` are the ends' distances from the best, in log-likelihood.
+
+    If the best is no minimum, a second start is unlikely to stop beside it. Then it is enough that
+    the best of the minima has been found twice, and lies above it.
+    """
+    is_minimum = np.array([each.converged[0] for each in ends])
+    lowest, minima = is_minimum[np.argsort(gaps)[:2]], gaps[is_minimum]
     allowed = _AGREEMENT
-    if not any(each.converged[0] for each in lowest):
+    if not lowest.any():
         allowed = max(allowed, _AGREEMENT_ON_THE_WAY * ends[0].weights.size)
-    return bool((gaps < allowed).sum() > 1)
+    is_confirmed = (minima < minima.min(initial=np.inf) + _AGREEMENT).sum() > 1
+    return bool((gaps < allowed).sum() > 1 or is_confirmed)
 
 
 def _estimated_mixture(evidence: Evidence, method: Method, streams: Streams) -> Mixture:

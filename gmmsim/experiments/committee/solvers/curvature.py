@@ -8,7 +8,7 @@ from gmmsim.experiments.committee.objective import Objective, Sketch
 from gmmsim.mixture import Array
 
 # Up to this price in gradients, the Hessian itself is cheaper than a sketch.
-_FULL_HESSIAN_PRICE = 6
+_FULL_HESSIAN_PRICE = 3
 # Dampings that are tried, as shares of the one that is sure to be enough.
 _DAMPINGS = 2.0 ** np.arange(-15, 1)[:, None]
 
@@ -37,7 +37,7 @@ class Inverse:
             return move
         allowed = longest * math.sqrt(plain.dot(plain) / move.dot(move))
         damped = slopes / (self._values + _DAMPINGS * (math.sqrt(slopes.dot(slopes)) / allowed))
-        least_damped = np.argmax((damped * damped).sum(axis=1) <= allowed**2)
+        least_damped = (np.vecdot(damped, damped) <= allowed**2).argmax()
         return self._sketch.move(damped[least_damped]).ravel()
 
 

@@ -126,11 +126,11 @@ def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Min
     with np.errstate(all="ignore"):
         wanted = dict(enumerate(map(next, searches)))
         while wanted:
-            stack = np.array(list(wanted.values())).reshape(-1, *starts.shape[1:])
+            stack = np.array([*wanted.values()]).reshape(-1, *starts.shape[1:])
             losses, gradients = objective.loss_and_gradient(stack)
-            for index, loss, gradient in zip(list(wanted), losses, gradients, strict=True):
+            for row, index in enumerate([*wanted]):
                 try:
-                    wanted[index] = searches[index].send((float(loss), gradient.ravel()))
+                    wanted[index] = searches[index].send((losses.item(row), gradients[row].ravel()))
                 except StopIteration as end:
                     found[index] = end.value
                     del wanted[index]
@@ -152,7 +152,7 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
         longest = _LONGEST_STEP * max(norm, goal.least_norm)
         step = -_newton_step(gradient, inverse, history, longest)
         taken, age, length = taken + 1, age + 1, _length(step)
-        gain = -step.dot(gradient)
+        gain = -float(step.dot(gradient))
         is_negligible = length <= _CONVERGED_STEP * norm and gain <= _CONVERGED_GAIN
         if goal.accuracy and length <= goal.accuracy.share * norm:
             is_negligible |= gain <= goal.accuracy.gain * objective.resolution(loss)
@@ -161,29 +161,30 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
             break
         if goal.is_found and goal.is_found((w + step).reshape(start.shape), loss):
             break
-        step *= min(1, longest / (length or 1))
+        share = min(1, longest / (length or 1))
         for _ in range(_MOST_BACKTRACKS):
-            new_loss, new_gradient = yield w + step
-            promised = float(gradient @ step)
-            if promised < 0 and new_loss <= loss + 1e-4 * promised + _LOSS_ROUNDING:
+            if share < 1:
+                step, gain = share * step, share * gain
+            new_loss, new_gradient = yield (new_w := w + step)
+            if gain > 0 and new_loss <= loss - 1e-4 * gain + _LOSS_ROUNDING:
                 break
             # The minimum of the parabola through what is known.
-            step *= min(0.5, max(0.1, promised / (2 * (loss + promised - new_loss) or 1)))
+            share = min(0.5, max(0.1, gain / (2 * (new_loss - loss + gain) or 1)))
         else:
             converged = not is_regular and math.isfinite(loss)  # it sits on a kink
             break
-        history.append(_secant(step, new_gradient - gradient, gradient))
-        w, loss, gradient = w + step, new_loss, new_gradient
-        converged = _length(gradient) <= (goal.tolerance or 0)
+        history.append(_secant(step, new_gradient - gradient, gradient, gain))
+        w, loss, gradient = new_w, new_loss, new_gradient
+        converged = goal.tolerance is not None and _length(gradient) <= goal.tolerance
         recent.append(loss)
         if not is_regular and taken >= _STALL_STEPS:
             converged |= recent[0] - loss < _STALL_GAIN * w.size * objective.resolution(loss)
     return Minimum(w.reshape(start.shape), gradient.reshape(start.shape), taken, converged, history)
 
 
-def _secant(step: Array, change: Array, gradient: Array) -> Secant:
+def _secant(step: Array, change: Array, gradient: Array, expected: float) -> Secant:
     """Where the loss curves down, Powell's damping keeps the bend positive and the steps long."""
-    found, expected = step.dot(change), -step.dot(gradient)
+    found = float(step.dot(change))
     if found >= _LEAST_BEND * expected:
         return Secant(step, change, found)
     share = (1 - _LEAST_BEND) * expected / (expected - found)

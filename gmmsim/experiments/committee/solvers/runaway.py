@@ -11,8 +11,6 @@ from gmmsim.mixture import Array
 
 # A neuron that began saturated has not run away until it is this many times as long.
 _GROWTH = 2.0
-# Looking costs a pass over the data, so it waits until some neuron has grown by this factor.
-_GROWTH_BETWEEN_LOOKS = 1.25
 
 
 def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
@@ -22,19 +20,20 @@ def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
 
 
 class RunawayWatch:
-    """`has_run_away` for each step of a solver, at little cost."""
+    """`has_run_away` for each step of a solver. It looks only when a neuron has grown again."""
 
     def __init__(self, objective: Objective, start: Array) -> None:
         self._objective, self._start = objective, start
-        self._next_look = _GROWTH_BETWEEN_LOOKS * _lengths(start)
+        # Neurons with pre-activations below about 1 can wait.
+        self._shortest = objective.unit_norm(1)
+        self._next_look = _GROWTH * np.maximum(_lengths(start), self._shortest)
 
     def __call__(self, w: Array) -> bool:
         w = w.reshape(self._start.shape)
         lengths = _lengths(w)
-        if (lengths <= self._next_look).all():
+        if not np.count_nonzero(lengths > self._next_look):
             return False
-        # Neurons with pre-activations below about 1 can wait.
-        self._next_look = _GROWTH_BETWEEN_LOOKS * lengths.clip(self._objective.unit_norm(1))
+        self._next_look = _GROWTH * np.maximum(lengths, self._shortest)
         return has_run_away(self._objective, self._start, w)
 
 

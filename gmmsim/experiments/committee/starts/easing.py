@@ -26,7 +26,8 @@ _COARSE = Accuracy(share=0.1, gain=1.0)
 
 def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
     """Starts (restarts, k, d) that `draw` makes from evidence. With no far samples, just those."""
-    quartile, longest = np.quantile(evidence.data.lengths(), [0.25, 0.99])
+    lengths = np.sort(evidence.data.lengths())
+    quartile, longest = float(lengths[len(lengths) // 4]), lengths[99 * len(lengths) // 100]
     limit, starts = _FIRST_LIMIT * quartile, None
     while 0 < _FAR * limit < longest:
         stage = replace(evidence, data=evidence.data.pulled_in(limit))

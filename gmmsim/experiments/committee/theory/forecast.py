@@ -29,6 +29,8 @@ from gmmsim.spec.prediction import Prediction
 
 _TEACHERS_IN_A_PREDICTION = 200
 _LANDSCAPE_HESSIANS = {"none": 0, "curvature": 1, "radius": 40}
+# What a solver's own step costs, where a sample costs K·(d + 12).
+_WORK_BETWEEN_PASSES = 400_000
 _ONLY_A_BOUND = "Fisher's n* is only a lower bound: the true one can be several times higher."
 _ON_REQUEST = "For the replica theory along n, run `gmmsim theory`, or select fewer curves."
 
@@ -155,7 +157,8 @@ def cost(problem: Problem, method: Method) -> float:
         3 if method.init == "auto" else 1
     )
     passes = 30 + passes * method.restarts + _LANDSCAPE_HESSIANS[method.landscape] * problem.d
-    return float((problem.n + 1000) * method.width(problem) * (problem.d + 12) * passes)
+    work = problem.n * method.width(problem) * (problem.d + 12)
+    return float((work + _WORK_BETWEEN_PASSES) * passes)
 
 
 def memory(problem: Problem, method: Method) -> float:

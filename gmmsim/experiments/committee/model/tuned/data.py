@@ -49,7 +49,10 @@ class Data:
         labels: np.random.Generator,
     ) -> "Data":
         """The inputs are those of `mixture.sample`. Labels are Bernoulli with chance h(x)."""
+        from gmmsim.experiments.committee.model.tuned.normals import QuickNormals  # needs Numba
+
         blocks, y, start = passes.empty_blocks(n, mixture.d), labels.random(n), 0
+        inputs = QuickNormals(inputs.bit_generator)
         for components, standard in mixture.standard_draws(n, inputs, _rows_in_cache(mixture.d)):
             end = start + len(components)
             piece = blocks[start // BLOCK :]

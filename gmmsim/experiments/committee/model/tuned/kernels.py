@@ -9,7 +9,7 @@ import math
 from functools import cache
 from typing import Any, NamedTuple
 
-from gmmsim.experiments.committee.model.tuned.blocks import BLOCK, FACTORS, LANES, Scratch
+from gmmsim.experiments.committee.model.tuned.blocks import BLOCK, FACTORS, Scratch
 from gmmsim.experiments.committee.model.tuned.jit import exact, inner, kernel, named_for
 from gmmsim.experiments.committee.model.tuned.links import Link
 from gmmsim.experiments.committee.model.tuned.products import (
@@ -185,9 +185,7 @@ def place(standard: Array, components: Any, stds: Array, means: Array, blocks: A
     rows, d = standard.shape
     for start in range(0, rows, BLOCK):
         x = blocks[start // BLOCK]
-        # Strips of a cache line keep both the rows being read and those being written in cache.
-        for first in range(0, d, LANES):
-            for b in range(min(BLOCK, rows - start)):
-                which = components[start + b]
-                for j in range(first, min(first + LANES, d)):
-                    x[j, b] = standard[start + b, j] * stds[which, j] + means[which, j]
+        own, which = standard[start : start + BLOCK], components[start : start + BLOCK]
+        for j in range(d):
+            for b in range(len(own)):
+                x[j, b] = own[b, j] * stds[which[b], j] + means[which[b], j]

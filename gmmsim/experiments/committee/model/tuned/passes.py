@@ -51,7 +51,9 @@ def gradients(
     if twos:
         paired = tiled[:twos].reshape(twos // 2, -1, tiled.shape[2])
         kernels.add_gradients_in_twos(blocks, paired, space, losses, total)
-    if twos < restarts:
+    if not twos:
+        kernels.add_gradients(blocks, tiled, space, losses, total)
+    elif twos < restarts:
         kernels.add_gradients(blocks, tiled[twos:], space, losses[twos:], total[twos:])
     return losses, total[:, :k, :d]
 
@@ -65,16 +67,16 @@ def hessians(blocks: Array, activation: Activation, w: Array, *, bend: bool = Tr
     restarts, k, d = w.shape
     pairs = restarts * k * (k + 1) // 2
     real, kernels = blocks.dtype, _kernels(activation, blocks.dtype)
-    curvature = _aligned(pairs, BLOCK, real)
+    curvature = _rows_for("curvature", pairs, real)
     common = blocks, _in_tiles(w, real), float(bend), _scratch(k, real), curvature
     if d <= _PAIR_PRODUCTS_UP_TO_D:
-        products = _aligned(d * (d + 1) // 2, BLOCK, real)
+        products = _rows_for("products", d * (d + 1) // 2, real)
         total = np.zeros((pairs + 2, len(products) + 2))
         kernels.add_narrow_hessians(*common, products, total)
         matrices = total[:pairs, _in_triangle(d)]
     else:
         total = np.zeros((pairs, d + 2, d + 2))
-        kernels.add_wide_hessians(*common, _aligned(3, BLOCK, real), total)
+        kernels.add_wide_hessians(*common, _rows_for("products", 3, real), total)
         matrices = np.tril(total[:, :d, :d]) + np.tril(total[:, :d, :d], -1).transpose(0, 2, 1)
     by_neurons = matrices.reshape(restarts, -1, d, d)[:, _in_triangle(k)]
     return by_neurons.transpose(0, 1, 3, 2, 4).reshape(restarts, k * d, k * d)
@@ -84,7 +86,8 @@ def place(standard: Array, components: NDArray[np.intp], mixture: Mixture, block
     """Scale and shift a piece of `Mixture.standard_draws`, into the first of these blocks."""
     from gmmsim.experiments.committee.model.tuned import kernels
 
-    kernels.place(standard, components, mixture.stds, mixture.means, blocks)
+    # Unsigned, so that Numba does not check each for counting from the end.
+    kernels.place(standard, components.view(np.uintp), mixture.stds, mixture.means, blocks)
 
 
 def label(blocks: Array, activation: Activation, teacher: Array, y: Array) -> None:
@@ -126,6 +129,15 @@ def _scratch_of(_thread: int, k: int, dtype: np.dtype) -> Scratch:
     z = _aligned(2 * _whole(k, TILE_ROWS), BLOCK, dtype)
     c, p, q, work = (_aligned(rows, BLOCK, dtype) for rows in (k, k, k, 3))
     return z, z.reshape(-1), c, p, q, work, np.empty(BLOCK // FACTORS)
+
+
+def _rows_for(purpose: str, count: int, dtype: np.dtype) -> Array:
+    return _rows_of(threading.get_ident(), purpose, count, dtype)
+
+
+@lru_cache(maxsize=8)
+def _rows_of(_thread: int, _purpose: str, count: int, dtype: np.dtype) -> Array:
+    return _aligned(count, BLOCK, dtype)
 
 
 @lru_cache(maxsize=16)

@@ -7,8 +7,9 @@ import numpy as np
 from gmmsim.experiments.committee.model.tuned.blocks import BLOCK
 from gmmsim.mixture import Array
 
-# The part has this many samples, or this many for each dimension if that is more.
-_LEAST_SAMPLES, _SAMPLES_A_DIMENSION = 16_384, 24
+# The part has this many samples, or this many for each dimension if that is more. Single precision
+# is for rough solves, whose few steps do not repay a better sketch.
+_LEAST_SAMPLES, _SAMPLES_A_DIMENSION = {"float64": 16_384, "float32": 4096}, 24
 # The whole matrix costs about one pass over the data for every so many dimensions.
 _DIMENSIONS_A_PASS = 25
 _LEAST_PASSES = 3
@@ -21,7 +22,8 @@ class Survey:
 
     def __init__(self, all_blocks: Array, all_n: int) -> None:
         self._all_blocks, self._all_n, self._d = all_blocks, all_n, all_blocks.shape[1]
-        self.blocks = all_blocks[: max(_LEAST_SAMPLES, _SAMPLES_A_DIMENSION * self._d) // BLOCK]
+        size = max(_LEAST_SAMPLES[all_blocks.dtype.name], _SAMPLES_A_DIMENSION * self._d)
+        self.blocks = all_blocks[: size // BLOCK]
         self.n = min(all_n, len(self.blocks) * BLOCK)
         self._sum = _gram(self.blocks)
         self.values, self.vectors = np.linalg.eigh(self._sum / self.n)
