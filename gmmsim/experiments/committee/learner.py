@@ -20,7 +20,7 @@ _AGREEMENT_ON_THE_WAY = 0.2
 _SAME_LOSS = 1e-3
 # A start is heading for a known minimum once it aims this near, as a share of its norm, and is at
 # most so far above it, in log-likelihood for each weight.
-_NEAR, _ABOVE = 0.2, 3.0
+_NEAR, _ABOVE = 0.25, 3.0
 
 
 @dataclass(frozen=True)

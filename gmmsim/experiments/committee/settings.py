@@ -349,7 +349,7 @@ class Metrics:
     teacher_loss: float | None = setting(
         None, label="teacher's loss", help="The teacher's mean loss on the sample"
     )
-    solves: int | None = setting(None, help="How many starts were solved from", incidental=True)
+    solves: int | None = setting(None, help="How many starts were tried", incidental=True)
     train_error: float | None = setting(
         None, label="training error", help="The share of training labels mistaken"
     )

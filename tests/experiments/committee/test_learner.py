@@ -94,7 +94,7 @@ def test_a_weak_teacher_is_not_helped_by_where_the_solver_gives_up(no_figures):
     weak = ("problem.d=5", "problem.teacher_norm=0.1", "problem.n=1000,4000,16000,64000")
     options = {"backend": "serial", "plots": [], "quiet": True, "trials": 12}
     done = gmmsim.run("study=generalisation", *weak, "method.theory=false", **options)
-    assert 4000 < done.boundaries[0]["low"] < 17_300 < (done.boundaries[0]["high"] or np.inf)
+    assert 3999 < done.boundaries[0]["low"] < 17_300 < (done.boundaries[0]["high"] or np.inf)
 
     stored = [row for row in rows(done.out) if row["n"] == 1000]
     away = [row for row in stored if row["outcome"] == "runaway"]

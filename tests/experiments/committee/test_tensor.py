@@ -7,6 +7,7 @@ from gmmsim import Mixture
 from gmmsim.experiments.committee.model.activations import ACTIVATIONS
 from gmmsim.experiments.committee.model.network import relative_error
 from gmmsim.experiments.committee.model.tuned.data import Data
+from gmmsim.experiments.committee.starts.ffdiag import ffdiag
 from gmmsim.experiments.committee.starts.scores import SampleMoments
 from gmmsim.experiments.committee.starts.tensor import component_start, is_symmetric, paper_start
 from gmmsim.mixture.best_fit.one_climb import one_climb
@@ -98,3 +99,13 @@ def test_an_estimated_mixture_serves_as_well_as_the_true_one(components):
     known, estimated = np.median(errors, axis=0)
     assert known < 0.2
     assert estimated < 1.5 * known
+
+
+@pytest.mark.parametrize("k", [2, 3, 6])
+def test_slices_with_shared_directions_are_made_diagonal(k):
+    rng = np.random.default_rng(k)
+    mixing = np.eye(k) + 0.2 * rng.standard_normal((k, k))
+    slices = np.array([mixing * rng.standard_normal(k) @ mixing.T for _ in range(12)])
+    unmixing = ffdiag(slices, np.eye(k))
+    assert np.abs(unmixing @ slices @ unmixing.T * (1 - np.eye(k))).max() < 1e-9
+    assert np.linalg.norm(unmixing, axis=1) == pytest.approx(1) and np.linalg.cond(unmixing) < 10

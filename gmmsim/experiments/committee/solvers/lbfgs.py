@@ -1,7 +1,8 @@
 """L-BFGS that starts from a sketch of the Hessian, and so needs few passes at any d.
 
 Each restart is a generator, which yields the weights that it wants tried and is sent their loss
-and gradient. One pass over the data then serves every restart.
+and gradient. One pass over the data then serves every restart. Rough solves of small committees
+take the same steps in compiled_lbfgs.py.
 """
 
 import math
@@ -11,29 +12,40 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.solvers.curvature import Inverse
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solution import Solution
-from gmmsim.experiments.committee.solvers.solver import UNTIL_CONVERGED, Accuracy, Solver, Task
+from gmmsim.experiments.committee.solvers.solver import (
+    UNTIL_CONVERGED,
+    Accuracy,
+    IsFound,
+    Solver,
+    Task,
+)
+from gmmsim.experiments.committee.solvers.stepping import (
+    LEAST_BEND,
+    LONGEST_STEP,
+    LOSS_ROUNDING,
+    MEMORY,
+    MOST_BACKTRACKS,
+    MOVE_BEFORE_RENEWAL,
+    STEPS_BEFORE_RENEWAL,
+    SUFFICIENT_GAIN,
+)
 from gmmsim.experiments.committee.solvers.trace import Trace
 from gmmsim.mixture import Array
 
 _MAX_ITERATIONS = 1000
-# These three are shares of the weights' norm.
-_CONVERGED_STEP = 1e-6
-_LONGEST_STEP = 0.3
-_MOVE_BEFORE_RENEWAL = 0.05
+_CONVERGED_STEP = 1e-6  # of the weights' norm
 # With huge inputs a tiny step can still lower the loss, so the gain must be small too.
 _CONVERGED_GAIN = 1e-9
 # Steps need not shrink at kinks or in flat valleys. There it has converged once so many of them
 # gain this little in log-likelihood for each weight. Sampling error costs ½ for each.
 _STALL_STEPS, _STALL_GAIN = 4, 0.002
-_MEMORY = 40
-_STEPS_BEFORE_RENEWAL = 4
-_LOSS_ROUNDING = 1e-13
-_MOST_BACKTRACKS = 30
-_LEAST_BEND = 0.2
+# Beyond these, a step's time is in its linear algebra, which NumPy does better.
+_COMPILED_UP_TO_K, _COMPILED_UP_TO_D = 6, 100
 
 
 class Secant(NamedTuple):
@@ -66,7 +78,7 @@ class Goal(NamedTuple):
     tolerance: float | None = None
     trace: Trace = Trace()
     accuracy: Accuracy | None = None
-    is_found: Callable[[Array, float], bool] | None = None
+    is_found: IsFound | None = None
 
 
 Search = Generator[Array, tuple[float, Array], Minimum]
@@ -103,12 +115,19 @@ def lbfgs(
     iterations: int,
     trace: int = 0,
     accuracy: Accuracy | None = None,
-    is_found: Callable[[Array, float], bool] | None = None,
+    is_found: IsFound | None = None,
 ) -> Solution:
     """Minimise from starts (restarts, k, d). A restart that runs away is given up."""
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
     budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
+    if accuracy and not trace and _suits_compiled_steps(objective, *starts.shape[1:]):
+        from gmmsim.experiments.committee.solvers.compiled_lbfgs import minimum_from  # needs Numba
+
+        assert isinstance(objective, Risk)
+        ends = [minimum_from(objective, start, budget, accuracy, is_found) for start in starts]
+        weights, counts, converged = zip(*ends, strict=True)
+        return Solution(np.array(weights), np.array(counts), np.array(converged))
     goals = [
         Goal(budget, RunawayWatch(objective, start), unit, accuracy=accuracy, is_found=is_found)
         for start in starts
@@ -118,6 +137,11 @@ def lbfgs(
     weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
     passed = traced.ended(counts[0], weights[0])
     return Solution(np.array(weights), np.array(counts), np.array(converged), trace=passed)
+
+
+def _suits_compiled_steps(objective: Objective, k: int, d: int) -> bool:
+    is_single = isinstance(objective, Risk) and objective.data.blocks.dtype == np.float32
+    return is_single and k <= _COMPILED_UP_TO_K and d <= _COMPILED_UP_TO_D
 
 
 def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Minimum]:
@@ -141,15 +165,15 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
     w, converged, taken = start.ravel(), False, 0
     is_regular = objective.is_regular(len(start))
     loss, gradient = yield w
-    history, recent = deque[Secant](maxlen=_MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
+    history, recent = deque[Secant](maxlen=MEMORY), deque([loss], maxlen=_STALL_STEPS + 1)
     inverse, made_at, age = Inverse(objective, start), w, 0
     while taken < goal.budget and not converged and not goal.too_far(w):
         goal.trace.record(taken, w)
         norm = _length(w)
-        if age >= _STEPS_BEFORE_RENEWAL and _length(w - made_at) > _MOVE_BEFORE_RENEWAL * norm:
+        if age >= STEPS_BEFORE_RENEWAL and _length(w - made_at) > MOVE_BEFORE_RENEWAL * norm:
             inverse, made_at, age = Inverse(objective, w.reshape(start.shape)), w, 0
             history.clear()
-        longest = _LONGEST_STEP * max(norm, goal.least_norm)
+        longest = LONGEST_STEP * max(norm, goal.least_norm)
         step = -_newton_step(gradient, inverse, history, longest)
         taken, age, length = taken + 1, age + 1, _length(step)
         gain = -float(step.dot(gradient))
@@ -162,11 +186,11 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
         if goal.is_found and goal.is_found((w + step).reshape(start.shape), loss):
             break
         share = min(1, longest / (length or 1))
-        for _ in range(_MOST_BACKTRACKS):
+        for _ in range(MOST_BACKTRACKS):
             if share < 1:
                 step, gain = share * step, share * gain
             new_loss, new_gradient = yield (new_w := w + step)
-            if gain > 0 and new_loss <= loss - 1e-4 * gain + _LOSS_ROUNDING:
+            if gain > 0 and new_loss <= loss - SUFFICIENT_GAIN * gain + LOSS_ROUNDING:
                 break
             # The minimum of the parabola through what is known.
             share = min(0.5, max(0.1, gain / (2 * (new_loss - loss + gain) or 1)))
@@ -185,10 +209,10 @@ def _search(objective: Objective, start: Array, goal: Goal) -> Search:
 def _secant(step: Array, change: Array, gradient: Array, expected: float) -> Secant:
     """Where the loss curves down, Powell's damping keeps the bend positive and the steps long."""
     found = float(step.dot(change))
-    if found >= _LEAST_BEND * expected:
+    if found >= LEAST_BEND * expected:
         return Secant(step, change, found)
-    share = (1 - _LEAST_BEND) * expected / (expected - found)
-    return Secant(step, share * change - (1 - share) * gradient, _LEAST_BEND * expected)
+    share = (1 - LEAST_BEND) * expected / (expected - found)
+    return Secant(step, share * change - (1 - share) * gradient, LEAST_BEND * expected)
 
 
 def _newton_step(

@@ -20,20 +20,23 @@ def has_run_away(objective: Objective, start: Array, w: Array) -> bool:
 
 
 class RunawayWatch:
-    """`has_run_away` for each step of a solver. It looks only when a neuron has grown again."""
+    """`has_run_away` for each step of a solver. It looks only when a neuron has grown again.
+
+    That is once its length passes its entry of `next_look`.
+    """
 
     def __init__(self, objective: Objective, start: Array) -> None:
         self._objective, self._start = objective, start
         # Neurons with pre-activations below about 1 can wait.
         self._shortest = objective.unit_norm(1)
-        self._next_look = _GROWTH * np.maximum(_lengths(start), self._shortest)
+        self.next_look = _GROWTH * np.maximum(_lengths(start), self._shortest)
 
     def __call__(self, w: Array) -> bool:
         w = w.reshape(self._start.shape)
         lengths = _lengths(w)
-        if not np.count_nonzero(lengths > self._next_look):
+        if not np.count_nonzero(lengths > self.next_look):
             return False
-        self._next_look = _GROWTH * np.maximum(lengths, self._shortest)
+        self.next_look = _GROWTH * np.maximum(lengths, self._shortest)
         return has_run_away(self._objective, self._start, w)
 
 

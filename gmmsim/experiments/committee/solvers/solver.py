@@ -14,6 +14,8 @@ from gmmsim.spec.experiment import Streams
 UNTIL_CONVERGED = 10**7
 PAPERS_BUDGET = 12_000
 
+IsFound = Callable[[Array, float], bool]
+
 
 class Accuracy(NamedTuple):
     """A step is negligible if it is under this share of the weights' norm, and of so little gain.
@@ -47,7 +49,7 @@ class Task:
     streams: Streams
     trace: int = 0
     accuracy: Accuracy | None = None
-    is_found: Callable[[Array, float], bool] | None = None
+    is_found: IsFound | None = None
 
     def fixed_step(self) -> float:
         """`step`, or for `auto` one at which gradient descent is stable."""

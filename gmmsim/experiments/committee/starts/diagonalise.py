@@ -31,7 +31,7 @@ def shared_directions(tensors: Array, matrices: Array, rng: np.random.Generator)
     starts = np.concatenate([np.eye(k)[None], _jennrich(random_slices, rng)])
     unmixing = ffdiag(random_slices, starts[_misfits(starts, random_slices).argmin()])
     unmixing = ffdiag(slices(unmixing), unmixing)
-    return _unit_rows(np.linalg.pinv(unmixing).T)
+    return _unit_rows(np.asarray(np.linalg.pinv(unmixing).T, float))
 
 
 def _jennrich(slices: Array, rng: np.random.Generator) -> Array:

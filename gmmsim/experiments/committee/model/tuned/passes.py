@@ -43,8 +43,8 @@ def gradients(
 ) -> tuple[Array, Array]:
     """Losses (restarts,), in which each sample of padding counts log 2, and minus the gradients."""
     restarts, k, d = w.shape
-    tiled, space = _in_tiles(w, blocks.dtype), _scratch(k, blocks.dtype)
-    kernels = _kernels(activation, blocks.dtype)
+    tiled, space = in_tiles(w, blocks.dtype), scratch_for(k, blocks.dtype)
+    kernels = kernels_of(activation, blocks.dtype)
     losses = np.zeros(restarts) if with_losses else _NO_LOSSES
     total = np.zeros((restarts, _whole(k, 3), _whole(d, 3)))
     twos = restarts - restarts % 2 if d >= _TWO_RESTARTS_FROM_D else 0
@@ -66,17 +66,17 @@ def hessians(blocks: Array, activation: Activation, w: Array, *, bend: bool = Tr
     """
     restarts, k, d = w.shape
     pairs = restarts * k * (k + 1) // 2
-    real, kernels = blocks.dtype, _kernels(activation, blocks.dtype)
-    curvature = _rows_for("curvature", pairs, real)
-    common = blocks, _in_tiles(w, real), float(bend), _scratch(k, real), curvature
+    real, kernels = blocks.dtype, kernels_of(activation, blocks.dtype)
+    curvature = rows_for("curvature", pairs, real)
+    common = blocks, in_tiles(w, real), float(bend), scratch_for(k, real), curvature
     if d <= _PAIR_PRODUCTS_UP_TO_D:
-        products = _rows_for("products", d * (d + 1) // 2, real)
+        products = rows_for("products", d * (d + 1) // 2, real)
         total = np.zeros((pairs + 2, len(products) + 2))
         kernels.add_narrow_hessians(*common, products, total)
         matrices = total[:pairs, _in_triangle(d)]
     else:
         total = np.zeros((pairs, d + 2, d + 2))
-        kernels.add_wide_hessians(*common, _rows_for("products", 3, real), total)
+        kernels.add_wide_hessians(*common, rows_for("products", 3, real), total)
         matrices = np.tril(total[:, :d, :d]) + np.tril(total[:, :d, :d], -1).transpose(0, 2, 1)
     by_neurons = matrices.reshape(restarts, -1, d, d)[:, _in_triangle(k)]
     return by_neurons.transpose(0, 1, 3, 2, 4).reshape(restarts, k * d, k * d)
@@ -94,10 +94,10 @@ def label(blocks: Array, activation: Activation, teacher: Array, y: Array) -> No
     """Turn the uniform numbers in y into labels, and multiply each sample by gain·(2y − 1)."""
     real = blocks.dtype
     tiled, scratch = (
-        _in_tiles(activation.gain * teacher[None], real)[0],
-        _scratch(len(teacher), real),
+        in_tiles(activation.gain * teacher[None], real)[0],
+        scratch_for(len(teacher), real),
     )
-    _kernels(activation, real).label(blocks, tiled, activation.gain, scratch, y)
+    kernels_of(activation, real).label(blocks, tiled, activation.gain, scratch, y)
 
 
 def takes_singles(activation: Activation) -> bool:
@@ -107,20 +107,20 @@ def takes_singles(activation: Activation) -> bool:
 
 
 @cache
-def _kernels(activation: Activation, dtype: np.dtype) -> "Kernels":
+def kernels_of(activation: Activation, dtype: np.dtype) -> "Kernels":
     from gmmsim.experiments.committee.model.tuned import kernels, links
 
     return kernels.kernels_for(links.link_of(activation, dtype.name))
 
 
-def _in_tiles(w: Array, dtype: np.dtype) -> Array:
+def in_tiles(w: Array, dtype: np.dtype) -> Array:
     restarts, k, d = w.shape
     padded = np.zeros((restarts, _whole(k, TILE_ROWS), _whole(d, TILE_COLUMNS)), dtype)
     padded[:, :k, :d] = w
     return padded
 
 
-def _scratch(k: int, dtype: np.dtype) -> Scratch:
+def scratch_for(k: int, dtype: np.dtype) -> Scratch:
     return _scratch_of(threading.get_ident(), k, dtype)
 
 
@@ -131,11 +131,11 @@ def _scratch_of(_thread: int, k: int, dtype: np.dtype) -> Scratch:
     return z, z.reshape(-1), c, p, q, work, np.empty(BLOCK // FACTORS)
 
 
-def _rows_for(purpose: str, count: int, dtype: np.dtype) -> Array:
+def rows_for(purpose: str, count: int, dtype: np.dtype) -> Array:
     return _rows_of(threading.get_ident(), purpose, count, dtype)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _rows_of(_thread: int, _purpose: str, count: int, dtype: np.dtype) -> Array:
     return _aligned(count, BLOCK, dtype)
 
