@@ -35,54 +35,53 @@ def _notch(x: Array, centre: float, width: float) -> Array:
 
 
 CURVES: dict[str, Curve] = {
-    "smooth: logistic, slope 3.3": lambda x: expit(3.3 * x),
-    "smooth: χ² error, 40 parameters": lambda x: gammainc(20, 20 * np.exp(np.minimum(x, 50))),
-    "smooth: the best of three tries": lambda x: 1 - ndtr(-1.4 * x) ** 3,
-    "step: 0.05 to 0.95": lambda x: 0.05 + 0.9 * (x > 0),
-    "step: 0.4 to 0.8": lambda x: 0.4 + 0.4 * (x > 0),
-    "step: out of a slow rise, to 1": lambda x: np.where(x > 0, 1, 0.7 * expit(1.2 * x)),
-    "step: early in a fast rise": lambda x: 0.7 * ndtr(2.5 * x) + 0.3 * (x > -0.15),
-    "step: uneven stairs": lambda x: 0.2 * (x > -0.9) + 0.45 * expit(18 * x) + 0.35 * (x > 0.55),
-    "dip: to 0, at 2 n*": lambda x: ndtr(6 * x) * (1 - _notch(x, 0.7, 0.1)),
-    "dip: a V, at 4 n*": _through((-0.4, 0), (0.4, 1), (1, 1), (1.4, 0.05), (1.8, 1)),
-    "dip: to 0.15, at 6 n*": lambda x: expit(4 * x) * (1 - 0.85 * _notch(x, 1.8, 0.25)),
-    "kink: at the level, then fast": _through((-1.8, 0), (0, 0.5), (0.35, 1)),
-    "kink: just past the level": _through((-0.45, 0), (0, 0.53), (2, 1)),
-    "kink: two, about a slow middle": _through((-0.7, 0), (-0.4, 0.38), (0.3, 0.6), (0.5, 1)),
-    "floor: 1/3": lambda x: (1 + 2 * expit(5 * x)) / 3,
-    "floor: 0.43, then a ramp": _through((0, 0.43), (0.7, 1)),
-    "floor: 0.08, ceiling 0.6": lambda x: 0.08 + 0.52 * ndtr(3.5 * x),
-    "heavy tails: Student's t, 0.7": lambda x: stdtr(0.7, 6 * x),
-    "heavy tails: Lévy": lambda x: 2 * ndtr(-1 / np.sqrt(np.maximum(6 * x, 1e-9))),
-    "heavy tails: on the left alone": lambda x: np.where(x < 0, stdtr(1, 4 * x), ndtr(3.2 * x)),
+    "smooth: logistic, slope 4.5": lambda x: expit(4.5 * x),
+    "smooth: χ² error, 9 parameters": lambda x: gammainc(4.5, 4.5 * np.exp(np.minimum(x, 50))),
+    "smooth: the worst of five errors": lambda x: ndtr(1.5 * x) ** 5,
+    "step: 0.1 to 1": lambda x: 0.1 + 0.9 * (x > 0),
+    "step: 0.25 to 0.62": lambda x: 0.25 + 0.37 * (x > 0),
+    "step: from 0, into a slow rise": lambda x: np.where(x > 0, expit(0.5 + 1.5 * x), 0),
+    "step: a quarter, late in a rise": lambda x: 0.75 * expit(3.5 * x) + 0.25 * (x > 0.1),
+    "step: four stairs": lambda x: np.mean([expit(20 * (x - k)) for k in (0, 0.5, 0.7, 1.6)], 0),
+    "dip: to 0.1, at 2.2 n*": lambda x: expit(8 * x) * (1 - 0.9 * _notch(x, 0.8, 0.12)),
+    "dip: a trench, from 3 to 5 n*": lambda x: ndtr(2.8 * x) * (np.abs(x - 1.35) > 0.25),
+    "dip: a bowl, at 4 n*": lambda x: expit(6 * x) * (1 - 0.95 * np.exp(-12 * (x - 1.4) ** 2)),
+    "kink: at the level, then slow": _through((-0.4, 0), (0, 0.5), (1.7, 1)),
+    "kink: just before the level": _through((-1.6, 0), (0, 0.46), (0.3, 1)),
+    "kink: two, about a fast middle": _through((-2, 0), (-0.1, 0.35), (0.1, 0.58), (1.4, 1)),
+    "floor: 0.2": lambda x: 0.2 + 0.8 * gammainc(6, 6 * np.exp(np.minimum(x, 50))),
+    "floor: 0.41, steep": lambda x: 0.41 + 0.59 * ndtr(7 * x),
+    "floor: 0.3, ceiling 0.72": lambda x: 0.3 + 0.42 * expit(9 * x),
+    "heavy tails: Student's t, 2.5": lambda x: stdtr(2.5, 2.5 * x),
+    "heavy tails: Lomax": lambda x: 1 - (1 + 5 * np.maximum(x, 0)) ** -0.8,
+    "heavy tails: on the right alone": lambda x: np.where(x > 0, stdtr(0.8, 5 * x), ndtr(3.8 * x)),
 }
 
-_SQUARE, _CUBE = lattice(7, 8), lattice(4, 6, 5)
+_SQUARE, _CUBE = lattice(9, 6), lattice(6, 4, 4)
 SURFACES: dict[str, tuple[Known, Array]] = {
-    "smooth: a hill": (
-        Known(lambda x, y, z: 8 + np.exp(-3 * (x - 0.3) ** 2 - 2 * (y - 0.7) ** 2) + 1.2 * z),
+    "smooth: a twisted sheet": (
+        Known(lambda x, y, z: 8 + np.sin(2 * x + y) + 0.8 * z * (1 - y)),
         _CUBE,
     ),
-    "kink: along a parabola": (Known(lambda x, y: 8 + 1.6 * np.abs(y - x**2) + 0.5 * x), _SQUARE),
-    "kink: the best of two methods": (
-        Known(lambda x, y, z: 8 + np.minimum(2 * x + 0.4 * z, 1.5 - 1.2 * y + z)),
+    "kink: along a hyperbola": (Known(lambda x, y: 8 + y + 2.4 * np.abs(x * y - 0.25)), _SQUARE),
+    "kink: a cost with a minimum": (
+        Known(lambda x, y, z: 8 + np.maximum(1.8 * x - y + 0.6 * z, 0.3)),
         _CUBE,
     ),
-    "step: in one corner": (
-        Known(lambda x, y: 8 + 0.8 * y + 0.6 * (np.hypot(1 - x, y) < 0.55)),
+    "step: across a wavy line": (
+        Known(lambda x, y: 8 - 0.7 * x + 0.8 * (y > 0.5 + 0.25 * np.sin(4 * x))),
         _SQUARE,
     ),
-    "dip: at 2.5 n*, along one side": (
+    "dip: at 3.5 n*, in one half": (
         Known(
-            lambda x, y: 8 + 1.3 * x * y,
-            lambda t, x, y: ndtr(3.5 * t) * (1 - 0.95 * (y < 0.4) * _notch(t, 0.92, 0.2)),
+            lambda x, y: 8 + 0.9 * x + y**2,
+            lambda t, x, y: expit(6 * t) * (1 - 0.9 * (x + y < 1) * _notch(t, 1.25, 0.25)),
         ),
         _SQUARE,
     ),
-    "floor to 0.35, and heavy tails": (
+    "floor 0.2, ceiling 0.9, heavy tails": (
         Known(
-            lambda x, y: 8 + np.sin(2.5 * x) - y,
-            lambda t, x, y: 0.35 * y + (1 - 0.35 * y) * stdtr(1.2, 4.5 * t),
+            lambda x, y: 8 + np.sqrt(0.2 + x) * (1 + y), lambda t, *_: 0.2 + 0.7 * stdtr(1, 5 * t)
         ),
         _SQUARE,
     ),

@@ -322,13 +322,13 @@ def _holding_back(
 
 
 def _differs(found: Boundary, other: Boundary) -> bool:
-    """Whether the other has another status, or a crossing over halfway to our interval's end."""
+    """Whether the other has another status, or a crossing a third of the way to our limit."""
     if found.status != other.status:
         return True
     if found.crossing is None or other.crossing is None:
         return any(map(_differs, found.edges, other.edges))
     end = found.high if other.crossing > found.crossing else found.low
-    return end is not None and abs(other.crossing - found.crossing) > abs(end - found.crossing) / 2
+    return end is not None and abs(other.crossing - found.crossing) > abs(end - found.crossing) / 3
 
 
 def _sentence(clause: str) -> str:

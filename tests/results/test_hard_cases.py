@@ -30,11 +30,19 @@ def test_equal_boundaries_with_unequal_tails_do_not_differ():
     assert found["low"] < 1 < found["high"] and found["p_value"] > 0.2
 
 
+@pytest.mark.parametrize(("kind", "is_a_step"), [("mean", False), ("cover", True)])
+def test_equal_trials_show_equal_boundaries_only_where_a_cell_is_on_the_rise(kind, is_a_step):
+    run(kind, "problem.n=log:5:640:8", "problem.d=30", "problem.b=0,1", "trials=200")
+    (found,) = gmmsim.compare("s", "b")
+    assert found["ratio"] == 1 and found["wins"] == found["losses"] == 0
+    assert found["high"] > 1.5 if is_a_step else found["high"] < 1.1
+
+
 def test_a_step_between_two_cells_may_be_anywhere_between_them():
     done = run("cover", "problem.d=33000", "problem.n=log:4000:512000:8", "trials=200")
     (found,) = done.boundaries
     assert (found["low"], found["high"]) == pytest.approx((64_000, 128_000))
-    assert found["width_low"] == 1 and found["width_high"] >= 2
+    assert found["width_low"] == 1 and found["width_high"] == pytest.approx(2)
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from gmmsim.analysis.compare.contrast import FEWEST_PAIRS, Contrast
 from gmmsim.analysis.curve.axis import Axis
 from gmmsim.analysis.curve.boundary import Boundary, fit_boundary
 from gmmsim.analysis.rates import Z_95, Array, Counts, Estimate
+from gmmsim.analysis.spacing import Spacing
 
 Streams = NDArray[np.int64]
 
@@ -27,6 +28,8 @@ _UNLIKE = 0.2
 # A shift that carries a step past a cell looks far greater than it is, so the true one may be as
 # little as this share of it.
 _LEAST_SHIFT = 0.2
+# The standard errors at which a rise counts as seen.
+_SEEN = 1.64
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Crossing:
     log that is due to each.
 
     An open end of the interval is 0 or infinity. With no trials, it is paired with nothing.
-    `shape` is its fitted curve, against the axis's values over the crossing.
+    `shape` is its fitted curve, against the axis's values over the crossing. `visible` is
+    the share of a shift of that curve that its cells would show.
     """
 
     estimate: Estimate
@@ -45,6 +49,7 @@ class Crossing:
     errors: Array
     heaviest: float = 0.0
     shape: tuple[Array, Array] | None = None
+    visible: float = 0.0
 
     @classmethod
     def alone(cls, found: Boundary) -> "Crossing":
@@ -70,7 +75,8 @@ class Crossing:
         errors = np.repeat(pulls, sizes) * (succeeded - np.repeat(rates, sizes))
         at = np.repeat(counts.at, sizes)
         heaviest, shape = float(np.abs(pulls).max()), (values / found.estimate.value, fitted)
-        return cls(found.estimate, streams, at, succeeded, errors, heaviest, shape)
+        visible = _visible_share(counts, found)
+        return cls(found.estimate, streams, at, succeeded, errors, heaviest, shape, visible)
 
 
 def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
@@ -95,14 +101,13 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
         prior = (Z_95 * max(a.heaviest, b.heaviest)) ** 2 / 2
         sampling = ((errors[1] - errors[0]) ** 2).sum() + prior
         unlikeness = _unlikeness(a, b)
-    arms, inner = np.sqrt(squares.sum(axis=0) + sampling), int(gap < 0)
+    arms = np.sqrt(squares.sum(axis=0) + sampling)
     # Two curves with one n* err alike as far as their shapes are alike. So the test bears only the
-    # rest of that doubt, and the arm towards 1 shortens to match.
-    null_arm = np.sqrt(max(unlikeness, 1e-3) ** 2 * squares[:, inner].sum() + sampling)
-    if gap:
-        shortened = (gap**2 + null_arm**2) / (2 * abs(gap))
-        arms[inner] = min(arms[inner], max(shortened, (1 - _LEAST_SHIFT) * abs(gap)))
-    ratio, low, high = np.exp([gap, gap - arms[0], gap + arms[1]]).tolist()
+    # rest of that doubt, and the interval is cut to the shifts that could look like this one.
+    null_arm = np.sqrt(max(unlikeness, 1e-3) ** 2 * squares[:, int(gap < 0)].sum() + sampling)
+    visible = min(a.visible, b.visible)
+    least, most = _least_shift(gap - null_arm, visible), -_least_shift(-gap - null_arm, visible)
+    ratio, low, high = np.exp([gap, max(gap - arms[0], least), min(gap + arms[1], most)]).tolist()
     return Contrast(
         ratio,
         low,
@@ -113,6 +118,28 @@ def crossing_contrast(a: Crossing, b: Crossing) -> Contrast:
         wins=int((lead > 0).sum()),
         losses=int((lead < 0).sum()),
     )
+
+
+def _least_shift(seen: float, visible: float) -> float:
+    """The least true shift in log n*, if the cells show one of at least `seen`."""
+    if seen > 0:
+        return seen * max(visible, _LEAST_SHIFT)
+    return seen / visible if visible else -np.inf
+
+
+def _visible_share(counts: Counts, found: Boundary) -> float:
+    """Of a shift of the whole curve, how much its cells would show. None of a step's, in its gap.
+
+    That is the slope that is seen beside the crossing's gap, over the slope across it.
+    """
+    gap = int(np.searchsorted(counts.at, found.estimate.value)) - 1
+    widths = np.diff(Spacing.for_curve(counts.at).coordinate(counts.at))
+    rises = np.diff(counts.rates) * (1 if found.rising else -1)
+    variances = (counts.rates * (1 - counts.rates) + 1 / counts.trials) / counts.trials
+    sure = (rises - _SEEN * np.sqrt(variances[1:] + variances[:-1])) / widths
+    beside = [sure[each] for each in (gap - 1, gap + 1) if 0 <= each < len(sure)]
+    across = rises[gap] / widths[gap]
+    return float(np.clip(max(beside, default=0) / across, 0, 1)) if across > 0 else 0.0
 
 
 def _unlikeness(a: Crossing, b: Crossing) -> float:

@@ -37,8 +37,9 @@ Status = Literal[
 
 # Rates must be seen on both sides of the level, each with 90% confidence.
 _SEEN = 1.28
-# The standard errors that put a crossing beyond the range.
-_BEYOND = 2.1
+# The standard errors that put a crossing beyond the range, and within it. At a level of a half,
+# four trials that agree are not enough for that, and five are.
+_BEYOND, _WITHIN = 2.1, 2.4
 # Where success may rise or fall, the two sides together must be this many standard errors apart.
 _DIRECTION_SEEN = 2.8
 _OUT_OF_RANGE: tuple[Status, Status] = ("below_range", "above_range")
@@ -188,7 +189,7 @@ class _Curve:
             sign, interval[::2], widened_for_shape(counts, self.level, interval)
         )
         # Every shape crosses somewhere, so an end also needs trials that show its side.
-        closed = low >= first and below >= Z_95, high <= last and above >= Z_95
+        closed = low >= first and below > _WITHIN, high <= last and above > _WITHIN
         crossing, *values = self.spacing.value_at(sign * np.array([centre, low, high])).tolist()
         ends = [value if known else None for value, known in zip(values, closed, strict=True)]
         lowest, highest = ends[::sign]

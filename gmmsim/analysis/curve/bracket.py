@@ -55,7 +55,7 @@ def _upper_end(counts: Counts, level: float, crossing: float, high: float) -> fl
 
 
 def _carried_on(counts: Counts, level: float, cell: int) -> float:
-    """Where the line through this cell and the one before meets the level, or else the next cell."""
+    """Where the line through this cell and the one before meets the level, within the gap."""
     at, rates = counts.at, counts.rates
     if cell == 0 or rates[cell] <= rates[cell - 1]:
         return float(at[cell + 1])

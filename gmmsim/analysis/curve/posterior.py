@@ -25,9 +25,8 @@ _SURE = 4.0
 _BEYOND = np.array([0.3, 1.0, 3.0])
 # The log slope has a Cauchy prior.
 _TYPICAL_SLOPE, _SLOPE_SPREAD = 2.0, 1.5
-# Each tail's probability, as the share of trials near the crossing grows from a grid's to a
-# search's.
-_SHARES_NEAR, _TAILS = (0.35, 0.6), (0.0125, 0.024)
+# The probability in each tail. It is a little under 2.5%, since a search stops when it is lucky.
+_TAIL = 0.024
 _MOST_CELLS = 48
 # The rough pass takes the likelihood to this power, so that no peak hides between its nodes.
 _ROUGH_POWER = 0.35
@@ -46,7 +45,7 @@ class Posterior:
     """`counts.at` is in a coordinate such as log n, and so are the answers."""
 
     def __init__(self, counts: Counts, level: float) -> None:
-        self._shapes = shapes_through(level)
+        self._shapes, self._level = shapes_through(level), level
         counts = _thinned(counts, level)
         split, clear = clearance(counts, level)
         weights = (1 + (clear / _TRUSTED) ** 4) ** -0.5
@@ -54,7 +53,7 @@ class Posterior:
         before, after = np.append(clear[:split], 0), np.append(0, clear[split:])
         nearer = np.concatenate([before[1:], after[:-1]])
         weights /= 1 + (nearer / _SCREENED) ** 2
-        self._at, self._trials = counts.at, counts.trials
+        self._at = counts.at
         self._outcomes = weights * np.array([counts.successes, counts.trials - counts.successes])
 
         # Between the nearest cells that are surely below and surely above.
@@ -74,17 +73,17 @@ class Posterior:
         self._mass = self._fine.density * _widths(self._log_slopes)
 
     def interval(self) -> Array:
-        """The crossing's lower end, median and upper end.
+        """The crossing's lower end, estimate and upper end.
 
-        95% of the posterior covers 95% of the time on average over the shapes, but less on the
-        hardest. The shape matters most when few trials are near the crossing, so then the interval
-        takes in more.
+        The estimate is the median for smooth curves, which most are. The ends allow for a corner or
+        a jump at the crossing as well.
         """
-        density = self._mass.sum(axis=1)
-        distances = self._at - _quantiles(self._crossings, density, np.array(0.5))
-        nearness = 1 / (1 + (6 * distances / (np.ptp(self._at) or 1)) ** 4)
-        tail = np.interp(np.average(nearness, weights=self._trials), _SHARES_NEAR, _TAILS)
-        return _quantiles(self._crossings, density, np.array([tail, 0.5, 1 - tail]))
+        median = _quantiles(self._crossings, self._mass.sum(axis=1), np.array(0.5))
+        log_ratios = shapes_through(self._level, with_breaks=True).log_ratios
+        density = self._grid(self._crossings, self._log_slopes, log_ratios, 1).density
+        tails = np.array([_TAIL, 1 - _TAIL])
+        low, high = _quantiles(self._crossings, density @ _widths(self._log_slopes), tails)
+        return np.array([min(low, median), median, max(high, median)])
 
     def rates(self, crossing: float, at: Array) -> Array:
         """The mean of the curves that cross there."""

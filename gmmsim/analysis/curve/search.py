@@ -40,7 +40,7 @@ _INSIDE, _LOGITS, _BEYOND_PRECISION = 0.6, (0.6, 1.5), 1.3
 _CLEAR_LOGITS, _LONGEST_RISE = 1.3, 1.6
 # A round adds this share of the trials that seem to be missing, within limits on the growth.
 # Rounds that may double the trials overshoot the precision, and take a quarter more in all.
-_PACE, _GROWTH = 0.2, (0.08, 0.33)
+_PACE, _GROWTH = 0.15, (0.06, 0.25)
 
 
 @dataclass(frozen=True)

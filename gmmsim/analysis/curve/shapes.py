@@ -2,7 +2,7 @@
 
 Each shape crosses the level at 0, where its logit has slope 1, so a curve is a shape, a crossing
 and a slope. The shapes have skew, light or heavy tails, floors, ceilings and further steps. Some
-have a corner or a jump at the crossing, and their slope is that of the curve they were made from.
+may be broken by a corner or a jump at the crossing, and keep the slope of the smooth shape.
 """
 
 from dataclasses import dataclass
@@ -26,9 +26,9 @@ _FLOOR, _CEILING, _BOTH, _SHELF = 0.44, 0.44, 0.1, 0.7
 _SKEW, _TAILS = 0.9, 0.45
 # The share of shapes with a corner at the crossing, and the range of what it adds to one side's log
 # slope and takes from the other's. Milder corners are covered by skew.
-_CORNERS, _SHARPNESS = 0.12, (0.7, 1.4)
+_CORNERS, _SHARPNESS = 0.16, (0.7, 1.4)
 # The share that jump to the level or from it, and by how many logits.
-_JUMPS, _HEIGHTS = 0.12, (0.8, 2.5)
+_JUMPS, _HEIGHTS = 0.15, (0.8, 2.5)
 # Shapes are tabulated at distances 0.01·sinh(0.02·row): in steps of 2%, out to 300.
 _NEAREST, _STEP, _ROWS_A_SIDE = 0.01, 0.02, 550
 ROWS = 2 * _ROWS_A_SIDE + 1
@@ -54,16 +54,18 @@ def row_at(distance: Array) -> NDArray[np.int32]:
     return row.clip(0, ROWS - 1).astype(np.int32)
 
 
-@lru_cache(maxsize=8)
-def shapes_through(level: float) -> Shapes:
+@lru_cache(maxsize=16)
+def shapes_through(level: float, *, with_breaks: bool = False) -> Shapes:
+    """They are smooth at the crossing, unless `with_breaks`."""
     grid = np.sinh(np.linspace(-5, 5, 601))
     distances = _NEAREST * np.sinh(_STEP * np.arange(-_ROWS_A_SIDE, _ROWS_A_SIDE + 1))
     curves = logit(_curves(grid, level)) - logit(level)
     logits = np.empty((len(curves), ROWS))
-    for row, curve, broken in zip(logits, curves, _broken(distances, len(curves)), strict=True):
+    places = _broken(distances, len(curves)) if with_breaks else [distances] * len(curves)
+    for row, curve, own in zip(logits, curves, places, strict=True):
         crossing = np.interp(0, curve, grid)
         slope = np.interp(crossing, grid, np.gradient(curve, grid))
-        row[:] = np.interp(crossing + broken / slope, grid, curve)
+        row[:] = np.interp(crossing + own / slope, grid, curve)
     before, after = logits[:, row_at(np.array([-0.5, 0.5]))].T
     order = np.argsort(after / -before).reshape(FAMILIES, -1).T.ravel()
     rates = expit(logit(level) + logits[order].T.copy())

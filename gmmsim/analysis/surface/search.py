@@ -38,6 +38,8 @@ _MOST_CHECKS = 2
 _RUNGS = 64
 # In log n, from n*. A nearer rung would mostly repeat the search.
 _NEAREST_RUNG = 0.3
+# Any cell that is this factor above the nearest rung must hold as one.
+_FAR_ABOVE = 1.3
 # After a dip is seen, the ladders start lower by this factor.
 _BELOW_A_DIP = 6
 # Trials are placed as for a slope of at most one for so many trials. If they all lay at one n, a
@@ -203,15 +205,19 @@ class SurfaceSearch:
         def tally(node: int, n: int) -> tuple[float, float]:
             return tallies.get((node, float(n)), (0, 0))
 
+        # Where n* has turned out lower than was thought, earlier trials serve as rungs too.
+        passed = [(node, int(n)) for node, n in tallies if n > _FAR_ABOVE * lowest[node]]
+        self._rungs += passed if self._rungs else []
         has_failed = any(ladder.disagrees(*tally(*rung), self._level) for rung in self._rungs)
         self._has_dipped |= has_failed
         climbers = np.flatnonzero(open_nodes & (height > 0)).tolist()
         if self._has_dipped:
             # What seems a node's n* may be the far side of its own dip, and its ladder follows it.
-            self._rungs = list(dict.fromkeys(self._rungs + rungs_of(climbers, _BELOW_A_DIP)))
+            self._rungs += rungs_of(climbers, _BELOW_A_DIP)
         elif not self._rungs and (every := rungs_of(climbers, 1)):
             spread = (np.arange(_RUNGS) * _GOLDEN % 1 * len(every)).astype(int)
             self._rungs = [every[at] for at in spread]
+        self._rungs = list(dict.fromkeys(self._rungs))
         # To show its dip, each node must also show by itself that success rose before that.
         wanted, opening = Round(), self._opening * (4 if self._has_dipped else 1)
         for node, n in self._rungs:

@@ -24,10 +24,10 @@ def fitted(successes, trials=20, level=0.5):
 def test_an_exact_logistic_gives_its_own_quantile(level):
     found = fitted(1e5 * expit(2 * np.log(N / 700)), 1e5, level)
     truth = 700 * np.sqrt(level / (1 - level))
-    assert found.crossing == pytest.approx(truth, rel=0.05)
+    assert found.crossing == pytest.approx(truth, rel=0.02)
     # However many the trials, the curve's shape between two n stays in doubt.
     before, after = N[truth > N].max(), N[truth < N].min()
-    assert before <= round(found.low) < truth < found.high < after
+    assert before <= round(found.low) < truth < round(found.high) <= after
 
 
 @pytest.mark.parametrize(
