@@ -6,7 +6,7 @@ from typing import Any
 from gmmsim.api.declaration import command
 from gmmsim.store.media.location import Out
 from gmmsim.store.store import Store
-from gmmsim.study.code_check.libraries import changed_libraries
+from gmmsim.study.code_check.libraries import changed_libraries, changed_processor
 from gmmsim.study.replay import replay as run_again
 from gmmsim.study.trust import Permission
 
@@ -26,8 +26,15 @@ def replay(
 
     Returns:
         The new `row`, whether it `matches`, and the `stored` values of the columns that differ. If
-        some do, `libraries` is a sentence that names those whose versions differ too, or None.
+        some do, `libraries` is a sentence that names those whose versions differ too, or None,
+        and `processor` is another if the store's trials ran on another kind.
     """
     row, differing = run_again(out, trial_id, Permission(trust, config_dir))
-    libraries = changed_libraries(Store(out).runs()) if differing else None
-    return {"row": row, "matches": not differing, "stored": differing, "libraries": libraries}
+    runs = Store(out).runs() if differing else []
+    return {
+        "row": row,
+        "matches": not differing,
+        "stored": differing,
+        "libraries": changed_libraries(runs),
+        "processor": changed_processor(runs),
+    }

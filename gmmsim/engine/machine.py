@@ -52,7 +52,19 @@ def in_ray_job() -> bool:
 
 
 def description() -> dict[str, str | int | float]:
-    return {"system": platform.platform(), "cores": cores(), "memory_gb": round(memory() / 1e9, 1)}
+    return {
+        "system": platform.platform(),
+        "processor": processor(),
+        "cores": cores(),
+        "memory_gb": round(memory() / 1e9, 1),
+    }
+
+
+def processor() -> str:
+    """The model that kernels are compiled for, which decides how they round."""
+    from llvmlite.binding import get_host_cpu_name  # slow to import, and workers need not
+
+    return os.environ.get("NUMBA_CPU_NAME") or str(get_host_cpu_name())
 
 
 def _cgroup_numbers(name: str) -> list[int]:

@@ -4,7 +4,7 @@ Copies show as spans of keys that overlap. Only the rows there are read in full,
 a time. Readers rely on this, and look for no copies themselves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from gmmsim.store.keys import KEY_COLUMNS, NO_SPANS, CellNumbers, Spans, meet, s
 from gmmsim.store.layout import Layout
 from gmmsim.store.parts import Part, rows_at_once
 from gmmsim.store.rule import Mask
+from gmmsim.store.runs import Run, differ_only_in_rounding
 
 _TRIALS_NAMED = 5
 
@@ -85,9 +86,13 @@ class _Gathered:
 
 
 class CopyFinder:
-    """Remembers each part's spans, so that a second search reads only the new parts."""
+    """Remembers each part's spans, so that a second search reads only the new parts.
 
-    def __init__(self) -> None:
+    `runs` gives the records of the runs that made them, and is called only if rows disagree.
+    """
+
+    def __init__(self, runs: Callable[[], list[Run]]) -> None:
+        self._runs = runs
         self._cells = CellNumbers()
         self._spans: dict[Part, list[Spans]] = {}
 
@@ -113,6 +118,8 @@ class CopyFinder:
         # A crash is no result, so it contradicts nothing.
         ended_well = _mask(pc.equal(found.table["status"].take(others), "ok"))
         disputed = ended_well & np.any(list(differs.values()), axis=0)
+        if disputed.any() and differ_only_in_rounding(self._runs()):
+            disputed[:] = False
         found.mark_surplus(others[~disputed], copies)
 
         _, one_of_each_trial = np.unique(best[disputed], return_index=True)

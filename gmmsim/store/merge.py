@@ -48,7 +48,7 @@ def merge(outs: Sequence[Out], output: Out, where: Where | None = None) -> Merge
     check_writable(target, layout)
     _check_rules(existing, sources, target)
     chosen = _filter_over(sources, layout, where or ())
-    finder = CopyFinder()
+    finder = CopyFinder(lambda: [run for store in existing + sources for run in store.runs()])
     retried(target, lambda: _compare(existing + sources, layout, finder))  # before anything is made
 
     last = _merged_record(existing, sources)

@@ -4,7 +4,7 @@ import json
 import re
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -123,6 +123,25 @@ class _Config(TypedDict, total=False):
 def last_of(runs: Sequence[Run]) -> Run:
     """A blank one for a store whose first run was killed before it left a record."""
     return runs[-1] if runs else Run("", [], {})
+
+
+def processors_of(runs: Iterable[Run]) -> list[str]:
+    """Those of the drivers that made trials. The first release recorded none."""
+    named = (run.machine.get("processor") for run in runs if _made_trials(run))
+    return sorted({str(each) for each in named if each})
+
+
+def differ_only_in_rounding(runs: Sequence[Run]) -> bool:
+    """Whether one code ran on several processors. A trial can then end in two equally valid ways.
+
+    No tolerance could tell that from an edit, since a solver's path can amplify the last digit.
+    """
+    codes = {run.code for run in runs if _made_trials(run)}
+    return len(codes) == 1 and len(processors_of(runs)) > 1
+
+
+def _made_trials(run: Run) -> bool:
+    return not run.is_upkeep and run.new_trials != 0
 
 
 def now() -> str:

@@ -33,7 +33,7 @@ class Store:
             raise _no_store(self.medium)
         self._format, self.layout = stored
         self._known_parts: dict[Part, Part] = {}
-        self._finder = CopyFinder()
+        self._finder = CopyFinder(self.runs)
         self._fence: Check | None = None  # a writer's
 
     def scan(self, columns: list[str] | None = None) -> Iterator[pa.Table]:

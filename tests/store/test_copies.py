@@ -4,7 +4,10 @@ import csv
 import dataclasses
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +63,37 @@ def test_rows_that_disagree_are_refused_by_name_until_they_are_dropped(cli, swee
     cli("drop", "s", "--where", f"trial_id={trial_id}", "--yes")
     assert sweep("s") == 1
     assert rows("s") == expected
+
+
+@pytest.mark.slow
+def test_a_trial_that_two_processors_rounded_differently_counts_once(cli):
+    study = ["problem.mu1=0", "problem.n=3000", "backend=serial"]
+    gmmsim.run(*study, "trials=4", out="a", quiet=True)
+    command = [sys.executable, "-m", "gmmsim", *study, "trials=6", "out=b"]
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run(command, env=os.environ | plain, check=True, capture_output=True)
+    ours, theirs = ([row["weights"] for row in rows(out)] for out in "ab")
+    assert ours != theirs[:4]
+    cli("merge", "a", "b", "-o", "both")
+    assert [row["weights"] for row in rows("both")] == ours + theirs[4:]
+    replays = [gmmsim.replay("b", row["trial_id"]) for row in rows("b")]
+    assert all(each["matches"] or "ran on generic" in each["processor"] for each in replays)
+
+
+@pytest.mark.parametrize(("code", "status"), [(None, 0), ("edited", 2)])
+def test_another_processor_excuses_rows_that_disagree_only_if_the_code_is_the_same(
+    cli, sweep, code, status
+):
+    sweep("a")
+    shutil.copytree("a", "b")
+    (part,), (record,) = Path("b/trials").iterdir(), Path("b/runs").iterdir()
+    table, run = pq.read_table(part), json.loads(record.read_text())
+    edited = table.set_column(table.column_names.index("count"), "count", [[999] * len(table)])
+    pq.write_table(edited, part)
+    run |= {"code": code or run["code"], "machine": {"processor": "another"}}
+    record.write_text(json.dumps(run))
+    cli("merge", "a", "b", "-o", "both", status=status)
+    assert status or rows("both") == rows("a")
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,6 @@ def replay(out: str, trial_id: str, *, json: bool = False, **keywords: Any) -> i
             print(f"{name:<20}{value!s:.100}{stored}")
         verdict = f"differs in {', '.join(differing)}" if differing else "matches the stored row"
         print(f"\nThe replay {verdict}.")
-        if found["libraries"]:
-            print(found["libraries"])
+        for cause in filter(None, (found["libraries"], found["processor"])):
+            print(cause)
     return 1 if differing or row["status"] != "ok" else 0
