@@ -1,12 +1,8 @@
 # @package _global_
 topic: Recovering the teacher
-description: "All of Algorithm 1: a tensor start from the data, then gradient descent, against μ₁"
+description: "A first look: the samples needed to recover the teacher, on a small grid of μ₁ and n"
 problem:
-  mu1: [0, 1, 2, 4]
-  n: log:1500:48000:6
-method:
-  init: tensor
-  solver: gd
-  iterations: 1e7
+  mu1: [0, 2, 16]
+  n: [3500, 5000, 7000, 10000, 14000, 20000, 28000]
 success: {metric: relative_error, threshold: 0.25}
-trials: 24
+trials: 50

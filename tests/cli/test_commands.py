@@ -53,8 +53,8 @@ TWO = ("study=separation_law", "problem.n=1e4")
         (["problem.mixture=none.yaml"], "problem.mixture is not a usable mixture"),
         (["method.step=-1"], "method.step must be auto, paper or a positive number"),
         (["method.solver=newtn"], "Did you mean newton?"),
-        (["problem.k=6"], "needs problem.k ≤ problem.d"),
-        (["problem.k=6", "problem.n=auto"], "needs problem.k ≤ problem.d"),
+        (["method.init=tensor", "problem.k=6"], "needs problem.k ≤ problem.d"),
+        (["method.init=tensor", "problem.k=6", "problem.n=auto"], "needs problem.k ≤ problem.d"),
         ([*TWO, "problem.n=auto", "method.estimator=em"], "use problem.sampler=direct"),
         (["problem.n=1e13"], "GB of memory"),
         (["problem.mu1=lin:0:1:1000", "problem.mu2=lin:0:1:1000"], "the limit is 100,000"),
@@ -131,8 +131,9 @@ def test_hydras_flags(cli):
 
 @pytest.mark.usefixtures("no_figures")
 def test_an_unstable_step_is_warned_of(cli):
-    assert "unstable" in cli(*QUICK, "method.step=100", "method.iterations=9", "problem.n=9").err
-    assert not plan_study(["method.step=0.1"], {}, None).warnings()
+    descent = ("method.solver=gd", "method.iterations=9")
+    assert "unstable" in cli(*QUICK, *descent, "method.step=100", "problem.n=9").err
+    assert not plan_study([*descent, "method.step=0.1"], {}, None).warnings()
 
 
 @pytest.mark.slow

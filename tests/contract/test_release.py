@@ -44,6 +44,13 @@ def take_back(released):
     atlas |= {"study": "atlas_paper", "out": "results/atlas_paper"}
     released["studies"]["study=atlas_paper size=default"] = atlas
 
+    for default in released["config"], released["studies"]["study=default size=default"]:
+        default["problem"] = {
+            "mu1": [0, 2, 16],
+            "n": [3500, 5000, 7000, 10_000, 14_000, 20_000, 28_000],
+        }
+        default["method"], default["trials"] = {}, 50
+
     earlier = {"init": "near", "solver": "gd", "iterations": 12_000}
     for study in released["studies"].values():
         name, method = study["study"], study["method"]
@@ -54,7 +61,7 @@ def take_back(released):
         elif name == "starts":
             method["init"].insert(0, "auto")
             del method["iterations"]
-        elif study["experiment"] == "committee" and name != "estimated_scores":
+        elif study["experiment"] == "committee" and name not in ("default", "estimated_scores"):
             study["method"] = earlier | method  # it now names what were the defaults
 
 

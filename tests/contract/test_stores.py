@@ -19,6 +19,7 @@ READ = json.loads((HERE / "boundaries-2d21375.json").read_text(encoding="utf-8")
 OVERRIDES = {
     "61fe215/committee": "method.init=near method.iterations=10000000 method.give_up=teacher_norm",
     "61fe215/format-1": "method.init=near method.solver=gd method.iterations=10000000",
+    "2d21375/algorithm_1": "method.init=tensor method.solver=gd method.iterations=10000000",
     "2d21375/committee": "method.init=near method.solver=gd method.iterations=10000000",
     "2d21375/doubted": "method.init=near method.solver=gd method.iterations=12000",
     "2d21375/solvers": (
