@@ -183,8 +183,24 @@ def test_a_kernel_rounds_alike_in_the_process_that_compiles_it():
         blocks[:] = rng.standard_normal(blocks.shape)
         sigmoid, w = ACTIVATIONS["sigmoid"], rng.standard_normal((3, 2, 5))
         found = passes.gradients(blocks, sigmoid, w, with_losses=True)
-        misses = passes._kernels(sigmoid, blocks.dtype).add_gradients.stats.cache_misses
+        misses = passes.kernels_of(sigmoid, blocks.dtype).add_gradients.stats.cache_misses
         print(len(misses), [each.tolist() for each in found])
+    """
+    cold, warm = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
+    assert (cold[:1], warm[:1]) == (b"1", b"0")
+    assert cold[1:] == warm[1:]
+
+
+@pytest.mark.slow
+def test_a_default_trial_is_the_same_in_the_process_that_compiles_its_steps():
+    script = """if True:
+        from gmmsim import Streams
+        from gmmsim.experiments.committee import experiment
+        from gmmsim.experiments.committee.model.tuned.compiled_lbfgs import _advance
+        from gmmsim.experiments.committee.settings import Method, Problem
+        problem, streams = Problem(n=5000, d=9, sigma1=7), Streams(0, 0, 5000)
+        found = experiment.measure(experiment.draw(problem, streams), Method(), streams)
+        print(len(_advance.stats.cache_misses), found)
     """
     cold, warm = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
     assert (cold[:1], warm[:1]) == (b"1", b"0")

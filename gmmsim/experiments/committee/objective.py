@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Protocol
 
@@ -88,6 +89,14 @@ class Objective(ABC):
     @abstractmethod
     def gradient_tolerance(self) -> float:
         """Below this gradient norm a restart has converged. It scales with the inputs."""
+
+    def compiled_lbfgs(self, k: int) -> Callable[..., tuple[Array, int, bool]] | None:
+        """Its own, quicker steps of L-BFGS for rough solves of k neurons, if it has them.
+
+        From one start, a budget, an accuracy and `is_found`, they give the weights, the steps that
+        were taken, and whether they converged.
+        """
+        return None
 
     def is_regular(self, k: int) -> bool:
         """Whether it has no kinks or flat valleys, so that Newton's steps shrink to nothing."""

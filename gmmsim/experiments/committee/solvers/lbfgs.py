@@ -1,8 +1,8 @@
 """L-BFGS that starts from a sketch of the Hessian, and so needs few passes at any d.
 
 Each restart is a generator, which yields the weights that it wants tried and is sent their loss
-and gradient. One pass over the data then serves every restart. Rough solves of small committees
-take the same steps in compiled_lbfgs.py.
+and gradient. One pass over the data then serves every restart. For a rough solve, an objective may
+offer the same steps compiled.
 """
 
 import math
@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmsim.experiments.committee.model.tuned.risk import Risk
 from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.solvers.curvature import Inverse
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
@@ -44,8 +43,6 @@ _CONVERGED_GAIN = 1e-9
 # Steps need not shrink at kinks or in flat valleys. There it has converged once so many of them
 # gain this little in log-likelihood for each weight. Sampling error costs ½ for each.
 _STALL_STEPS, _STALL_GAIN = 4, 0.002
-# Beyond these, a step's time is in its linear algebra, which NumPy does better.
-_COMPILED_UP_TO_K, _COMPILED_UP_TO_D = 6, 100
 
 
 class Secant(NamedTuple):
@@ -121,11 +118,8 @@ def lbfgs(
     if iterations == 0:
         return Solution(starts, np.zeros(len(starts)), np.zeros(len(starts), bool))
     budget, unit = min(iterations, _MAX_ITERATIONS), objective.unit_norm(starts.shape[1])
-    if accuracy and not trace and _suits_compiled_steps(objective, *starts.shape[1:]):
-        from gmmsim.experiments.committee.solvers.compiled_lbfgs import minimum_from  # needs Numba
-
-        assert isinstance(objective, Risk)
-        ends = [minimum_from(objective, start, budget, accuracy, is_found) for start in starts]
+    if accuracy and not trace and (compiled := objective.compiled_lbfgs(starts.shape[1])):
+        ends = [compiled(start, budget, accuracy, is_found) for start in starts]
         weights, counts, converged = zip(*ends, strict=True)
         return Solution(np.array(weights), np.array(counts), np.array(converged))
     goals = [
@@ -137,11 +131,6 @@ def lbfgs(
     weights, _, counts, converged, *_ = zip(*minimise(objective, starts, goals), strict=True)
     passed = traced.ended(counts[0], weights[0])
     return Solution(np.array(weights), np.array(counts), np.array(converged), trace=passed)
-
-
-def _suits_compiled_steps(objective: Objective, k: int, d: int) -> bool:
-    is_single = isinstance(objective, Risk) and objective.data.blocks.dtype == np.float32
-    return is_single and k <= _COMPILED_UP_TO_K and d <= _COMPILED_UP_TO_D
 
 
 def minimise(objective: Objective, starts: Array, goals: list[Goal]) -> list[Minimum]:

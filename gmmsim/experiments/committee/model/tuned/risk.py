@@ -1,6 +1,8 @@
 """The empirical risk of one data set."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +15,8 @@ from gmmsim.experiments.committee.objective import Objective
 from gmmsim.mixture import Array
 
 _SAMPLES_A_WEIGHT = 16
+# Beyond these, a step's time is in its linear algebra, which NumPy does better.
+_COMPILED_UP_TO_K, _COMPILED_UP_TO_D = 6, 100
 
 
 class Risk(Objective):
@@ -42,6 +46,14 @@ class Risk(Objective):
 
     def sketch(self, w: Array, *, whiten: bool = False) -> SpanSketch:
         return SpanSketch(self.data, w, whiten=whiten)
+
+    def compiled_lbfgs(self, k: int) -> Callable[..., tuple[Array, int, bool]] | None:
+        is_small = k <= _COMPILED_UP_TO_K and self.d <= _COMPILED_UP_TO_D
+        if not is_small or self.data.blocks.dtype != np.float32:
+            return None
+        from gmmsim.experiments.committee.model.tuned import compiled_lbfgs  # needs Numba
+
+        return partial(compiled_lbfgs.minimum_from, self, self.data)
 
     def safe_step(self, k: int) -> float:
         """4K/λmax(XᵀX/n) for the sigmoid: half the step at which any teacher can turn unstable."""

@@ -1,4 +1,4 @@
-"""The steps of lbfgs.py, compiled, for rough solves in float32.
+"""The steps of solvers/lbfgs.py, compiled, for rough solves in float32.
 
 There a pass over the data can take less time than the NumPy calls of one step.
 """
@@ -10,9 +10,10 @@ import numpy as np
 
 from gmmsim.experiments.committee.model.tuned.compiled_loss import Samples, loss_and_gradient
 from gmmsim.experiments.committee.model.tuned.compiled_sketch import Sketch, divide, renew
+from gmmsim.experiments.committee.model.tuned.data import Data
 from gmmsim.experiments.committee.model.tuned.dense import combine, copy, dot
 from gmmsim.experiments.committee.model.tuned.jit import inner, kernel
-from gmmsim.experiments.committee.model.tuned.risk import Risk
+from gmmsim.experiments.committee.objective import Objective
 from gmmsim.experiments.committee.solvers.runaway import RunawayWatch
 from gmmsim.experiments.committee.solvers.solver import Accuracy, IsFound
 from gmmsim.experiments.committee.solvers.stepping import (
@@ -62,11 +63,16 @@ class _Limits(NamedTuple):
 
 
 def minimum_from(
-    risk: Risk, start: Array, budget: int, accuracy: Accuracy, is_found: IsFound | None
+    risk: Objective,
+    data: Data,
+    start: Array,
+    budget: int,
+    accuracy: Accuracy,
+    is_found: IsFound | None,
 ) -> tuple[Array, int, bool]:
     """The weights (k, d), the steps that were taken, and whether they converged."""
     k, size, too_far = len(start), start.size, RunawayWatch(risk, start)
-    samples, sketch = Samples.of(risk.data, k), Sketch.of(risk.data, k)
+    samples, sketch = Samples.of(data, k), Sketch.of(data, k)
     state = _State(
         np.zeros(1, _PROGRESS),
         *np.zeros((5, size)),
