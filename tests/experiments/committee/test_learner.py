@@ -47,7 +47,13 @@ def test_the_teacher_reaches_no_start_and_no_solver(n, init, solver):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "problem", [Problem(n=5000, sigma1=25), Problem(n=6000, sigma1=100), Problem(n=14_000, mu1=100)]
+    "problem",
+    [
+        Problem(n=5000, sigma1=25),
+        Problem(n=6000, sigma1=100),
+        Problem(n=14_000, mu1=100),
+        Problem(n=9000, k=2, sigma1=100, weight1=0.005),
+    ],
 )
 def test_auto_recovers_about_as_often_as_a_start_near_the_teacher(problem):
     auto, near = (trials(problem, Method(init=init), 24) for init in ("auto", "near"))

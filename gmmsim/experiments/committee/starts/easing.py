@@ -19,6 +19,9 @@ from gmmsim.mixture import Array
 _FIRST_LIMIT, _GROWTH = 2.0, 3.0
 # A limit is worth a stage if 1% of the inputs are this many times longer.
 _FAR = 2.0
+# Rarer inputs make cliffs too, so the longest counts at its length over this. No Gaussian's own
+# tail reaches so far past its 99th percentile.
+_RARE = 3.0
 _ITERATIONS = 20
 # The next stage moves the minimum by far more than this.
 _COARSE = Accuracy(share=0.1, gain=1.0)
@@ -27,7 +30,8 @@ _COARSE = Accuracy(share=0.1, gain=1.0)
 def eased(evidence: Evidence, draw: Callable[[Evidence], Array]) -> Array:
     """Starts (restarts, k, d) that `draw` makes from evidence. With no far samples, just those."""
     lengths = np.sort(evidence.data.lengths())
-    quartile, longest = float(lengths[len(lengths) // 4]), lengths[99 * len(lengths) // 100]
+    quartile = float(lengths[len(lengths) // 4])
+    longest = max(lengths[99 * len(lengths) // 100], lengths[-1] / _RARE)
     limit, starts = _FIRST_LIMIT * quartile, None
     while 0 < _FAR * limit < longest:
         stage = replace(evidence, data=evidence.data.pulled_in(limit))
